@@ -1,0 +1,1 @@
+"""reach: the switchboard for a company's AI agents."""

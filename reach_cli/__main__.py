@@ -1,0 +1,3 @@
+from reach_cli.cli.app import main
+
+main()

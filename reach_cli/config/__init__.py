@@ -1,0 +1,1 @@
+"""YAML with positions in, a frozen Registry out."""

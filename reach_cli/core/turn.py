@@ -1,0 +1,97 @@
+"""One message and everything that came of it."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from reach_cli.core.decision import Decision
+from reach_cli.core.errors import ReachError
+from reach_cli.core.message import Message
+from reach_cli.core.reply import Attachment
+
+
+def new_id(prefix: str) -> str:
+    """Sorted by time, which keeps the store's indexes compact, and not guessable."""
+    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(9).hex()}"
+
+
+def new_trace_id() -> str:
+    return os.urandom(16).hex()
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    COMPLETED = "completed"
+    REFUSED = "refused"
+    HUMAN = "human"
+    FAILED = "failed"
+    PARTIAL = "partial"
+    EXPIRED = "expired"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A ReachError as it is stored and sent."""
+
+    status: int
+    code: str
+    detail: str
+    help: str | None = None
+    retry_after: float | None = None
+
+    @classmethod
+    def of(cls, error: ReachError) -> "Failure":
+        return cls(error.status, error.code, error.message, error.help, error.retry_after)
+
+
+@dataclass(slots=True)
+class Turn:
+    turn_id: str
+    trace_id: str
+    message: Message
+    created_at: float
+    seq: int = 0
+    """Its place in the session, from 1; 0 for a turn that takes none, such as a hop."""
+    background: bool = False
+    path: list[str] = field(default_factory=list)
+    """The agents that have held the message, in order."""
+    status: Status = Status.PENDING
+    registry_version: str = ""
+    decision: Decision | None = None
+    agent: str | None = None
+    """Who answered; after a handoff or a backup this is not the decision's agent."""
+    capability: str | None = None
+    answer: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    need_followup: bool = False
+    action_ids: list[str] = field(default_factory=list)
+    failure: Failure | None = None
+    finished_at: float | None = None
+    events: list[dict[str, Any]] = field(default_factory=list)
+
+    def record(self, event: str, **fields: Any) -> None:
+        """Add a step to the trace. A step that took time gives its `duration_ms`."""
+        self.events.append({"event": event, "at": time.time(), **fields})
+
+    def result(self) -> dict[str, Any]:
+        """The turn as the API reports it."""
+        decision = self.decision
+        refused = decision is not None and self.status is Status.REFUSED
+        return {
+            "status": self.status,
+            "answer": self.answer,
+            "session_id": self.message.session_id,
+            "matched_agent": self.agent,
+            "matched_capability": self.capability,
+            "need_followup": self.need_followup,
+            "action_ids": self.action_ids,
+            "attachments": self.attachments,
+            "suggestions": decision.candidates if decision and refused else (),
+            "also": decision.also if decision else (),
+            "error": self.failure,
+            "turn_id": self.turn_id,
+            "trace_id": self.trace_id,
+        }

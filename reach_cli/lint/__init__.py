@@ -1,0 +1,1 @@
+"""Checks on a registry, one file per rule."""

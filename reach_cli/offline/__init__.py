@@ -1,0 +1,1 @@
+"""Replay, diff, simulate and trace: they return reports."""

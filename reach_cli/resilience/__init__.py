@@ -1,0 +1,1 @@
+"""Rate limits, breakers, retries and tokens, shared by every adapter."""

@@ -1,0 +1,1 @@
+"""Outside operations that agents may use."""

@@ -1,0 +1,1 @@
+"""How an agent is called; a transport makes one call."""
