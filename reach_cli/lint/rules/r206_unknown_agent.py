@@ -1,0 +1,28 @@
+"""A rule, the fallback or a `backup` names an agent that does not exist.
+
+Messages sent there would have nowhere to go. Correct the name, or add the agent's file.
+
+```yaml
+routing:
+  rules:
+    - {keywords: [invoice], agent: biling_agent}   # billing_agent
+```
+"""
+
+from collections.abc import Iterator
+
+from reach_cli.config.registry import Registry
+from reach_cli.core.diagnostic import Severity
+from reach_cli.lint.finding import Finding, unknown
+
+SEVERITY = Severity.ERROR
+
+
+def check(registry: Registry) -> Iterator[Finding]:
+    routing = registry.settings.routing
+    for holder in (*routing.rules, routing.fallback):
+        if holder.agent:
+            yield from unknown("agent", holder.agent, registry.agents, holder.place("agent"))
+    for agent in registry.declared_agents:
+        if agent.backup:
+            yield from unknown("agent", agent.backup, registry.agents, agent.place("backup"))
