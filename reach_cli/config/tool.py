@@ -1,13 +1,209 @@
 """A tool file, and the `actions:` section of reach.yaml."""
 
-from pydantic import Field
+import re
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
-from reach_cli.config.declaration import Declaration
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+
+from reach_cli.config.declaration import (
+    Declaration,
+    EnvText,
+    JsonObject,
+    RateLimit,
+    Seconds,
+    SecretText,
+    Texts,
+)
+
+PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
+TURN_SOURCES = ("user_id", "tenant", "session_id", "caller", "channel")
+ACTION_SOURCES = ("idempotency_key", "source_ref")
+METADATA_SOURCE = "metadata."
+
+Method = Annotated[
+    Literal["GET", "POST", "PUT", "PATCH", "DELETE"],
+    BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
+]
 
 
-class Tool(Declaration):
+class Paging(Declaration):
+    type: Literal["page", "cursor"] = Field(description="Numbered pages, or a cursor.")
+    parameter: str = Field(description="The argument that carries the page number or cursor.")
+    items: str = Field("@", description="JMESPath of a page's list; `@` is the whole answer.")
+    next: str | None = Field(None, description="`cursor` only: JMESPath of the next cursor.")
+    first_page: NonNegativeInt = Field(1, description="`page` only: 0 or 1, as the API counts.")
+    size_parameter: str | None = Field(None, description="The argument that carries `size`.")
+    size: PositiveInt = Field(50, description="Items asked for in each page.")
+    max_pages: PositiveInt = Field(5, le=1000, description="Past this the result says `truncated`.")
+
+    @model_validator(mode="after")
+    def _cursor_has_next(self) -> Self:
+        if self.type == "cursor" and self.next is None:
+            raise ValueError("cursor paging needs `next`: where the answer holds the next cursor")
+        return self
+
+
+class Http(Declaration):
+    method: Method = Field("GET", description="GET and DELETE send a query, the others JSON.")
+    url: EnvText = Field(description="`{name}` in the path or query is that argument, escaped.")
+    headers: dict[str, SecretText] = Field({}, description="`{name}` is an argument here too.")
+    timeout_ms: PositiveInt = Field(5000, description="How long one attempt may take.")
+
+    @property
+    def placeholders(self) -> set[str]:
+        texts = (self.url, *self.headers.values())
+        return {name for text in texts for name in PLACEHOLDER.findall(text.template)}
+
+
+class Mcp(Declaration):
+    url: EnvText | None = Field(None, description="A server that speaks Streamable HTTP.")
+    command: tuple[EnvText, ...] = Field(
+        (), description="Or a program and its arguments, run in the project's folder."
+    )
+    tool: str | None = Field(None, description="The server's name for the tool, if it differs.")
+    headers: dict[str, SecretText] = Field({}, description="`url` only: sent with every call.")
+    env: dict[str, SecretText] = Field({}, description="`command` only: its environment.")
+    timeout_ms: PositiveInt = Field(5000, description="How long one attempt may take.")
+
+    @model_validator(mode="after")
+    def _has_one_server(self) -> Self:
+        if (self.url is None) == (not self.command):
+            raise ValueError("give either `url` or `command`")
+        return self
+
+
+class Operation(Declaration):
+    """One request to an outside system."""
+
+    http: Http | None = Field(None, description="Call an HTTP API.")
+    mcp: Mcp | None = Field(None, description="Or call an MCP server's tool.")
+
+    @property
+    def endpoint(self) -> Http | Mcp | None:
+        return self.http or self.mcp
+
+    @model_validator(mode="after")
+    def _has_one_endpoint(self) -> Self:
+        if self.http and self.mcp:
+            raise ValueError("give either `http` or `mcp`, not both")
+        return self
+
+
+class Precheck(Operation):
+    expect: str | None = Field(
+        None, description="JMESPath that must hold for the answer; absent, any success will do."
+    )
+    refusal: str | None = Field(None, description="What the user is told when it does not hold.")
+
+
+class StatusLookup(Operation):
+    done: str | None = Field(
+        None, description="JMESPath that holds if the write took effect; absent, any success."
+    )
+    absent: str | None = Field(
+        None, description="JMESPath that holds if it never arrived, as a 404 always means."
+    )
+    wait: Seconds = Field(10, description="How long a write may still land after its timeout.")
+
+
+class OAuth(Declaration):
+    token_url: EnvText = Field(description="Where access tokens come from.")
+    client_id: EnvText = Field(description="The client's id.")
+    client_secret: SecretText = Field(description="The client's secret.")
+    refresh_token: SecretText | None = Field(
+        None, description="Use the refresh-token grant instead of client credentials."
+    )
+    scope: Texts = Field((), description="The scopes to ask for.")
+    client_auth: Literal["basic", "body"] = Field(
+        "basic", description="Where the id and secret are sent."
+    )
+
+
+class Result(Declaration):
+    fields: dict[str, str] = Field(
+        {}, description="What is kept: a list of keys, or names with a JMESPath each."
+    )
+    times: Texts = Field((), description="Further fields that hold times, such as Unix seconds.")
+    timezone: str | None = Field(
+        None, description="The zone of times that have no offset, such as `Asia/Shanghai`."
+    )
+
+    @classmethod
+    def from_shorthand(cls, value: Any) -> Any:
+        if isinstance(value, list):
+            value = {"fields": value}
+        keys = value.get("fields") if isinstance(value, dict) else None
+        if isinstance(keys, list) and all(isinstance(key, str) for key in keys):
+            paths = {key: ".".join(f'"{step}"' for step in key.split(".")) for key in keys}
+            return {**value, "fields": paths}
+        return value
+
+
+class Tool(Operation):
     name: str = Field(description="How agents name the tool.")
+    title: str | None = Field(None, description="How users hear of it; the name when absent.")
+    description: str = Field("", description="What a model reads to choose it.")
+    behavior: Literal["read_only", "write"] = Field(
+        "write", description="Each use of a `write` tool is an action."
+    )
+    approval: Literal["required", "none"] = Field(
+        "required", description="`write` only: whether a person must approve each action."
+    )
+    parameters: JsonObject = Field(
+        {"type": "object", "properties": {}}, description="The arguments, as JSON Schema."
+    )
+    bind: dict[str, str] = Field(
+        {},
+        description="Arguments filled from the turn, never by a model: `user_id`, `tenant`, "
+        "`session_id`, `caller`, `channel`, `metadata.KEY`, `idempotency_key` or `source_ref`.",
+    )
+    public: bool = Field(False, description="It needs no `bind`: every user may see the same.")
+    allowed_callers: Texts | None = Field(
+        None, description="Whose turns may use it; `*` matches any text. Absent: everyone's."
+    )
+    result: Result = Field(default_factory=Result)
+    paging: Paging | None = Field(None, description="`read_only` only: gather several pages.")
+    oauth: OAuth | None = Field(None, description="Sends a bearer token with each HTTP request.")
+    rate_limit: RateLimit | None = Field(None, description="Requests, such as `10/s`.")
+    retries: NonNegativeInt = Field(2, description="Further attempts after a passing fault.")
+    idempotent: bool = Field(
+        False, description="`write` only: it honours the idempotency key, so resending is safe."
+    )
+    precheck: Precheck | None = Field(None, description="`write` only: asked before the write.")
+    status_lookup: StatusLookup | None = Field(
+        None, description="`write` only: asked when a write may have gone through."
+    )
+
+    @property
+    def writes(self) -> bool:
+        return self.behavior == "write"
+
+    @cached_property
+    def function_name(self) -> str:
+        """The name in the alphabet that OpenAI's API allows."""
+        return re.sub(r"[^A-Za-z0-9_-]", "_", self.name)[:64]
+
+    def allows(self, caller: str) -> bool:
+        allowed = self.allowed_callers
+        return allowed is None or caller in allowed or any(fnmatchcase(caller, p) for p in allowed)
+
+
+class ApprovalWebhook(Declaration):
+    url: EnvText = Field(description="Told of each action that waits for approval.")
+    secret: SecretText = Field(description="Signs the request and its answer: `whsec_...`.")
 
 
 class Actions(Declaration):
     enabled: bool = Field(False, description="Write tools run only while this is true.")
+    approval_timeout: Seconds = Field(86400, description="How long an action waits for approval.")
+    send_timeout: Seconds = Field(
+        3600, description="How long an approval lasts; an action not sent by then expires."
+    )
+    reply_wait: Seconds = Field(
+        10, description="How long a turn waits for its actions before it answers `pending`."
+    )
+    approval_webhook: ApprovalWebhook | None = Field(
+        None, description="An outside approval system."
+    )
