@@ -19,6 +19,9 @@ class Limiter(Protocol):
     async def hit(self, key: str, rate: Rate) -> float:
         """Count one use and give 0, or count nothing and give the seconds to wait."""
 
+    async def pause(self, key: str, seconds: float) -> None:
+        """Refuse every hit for this long, as the other side's quota asks."""
+
     def slot(self, key: str, limit: int, wait: float) -> AbstractAsyncContextManager[None]:
         """Hold one of `limit` slots, first come first served. Raises Busy after `wait` seconds."""
 

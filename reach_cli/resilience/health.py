@@ -14,6 +14,20 @@ TRIAL_SECONDS = 10.0
 MOST_KEYS = 10_000
 
 
+class Down(CallFailed):
+    """Nothing was sent, because the endpoint is out."""
+
+    code = "endpoint_down"
+
+    def __init__(self, peer: str, retry_after: float) -> None:
+        super().__init__(
+            f"{peer} is out of service after {FAILURES_IN_A_ROW} failures in a row",
+            maybe_sent=False,
+            passing=True,
+            retry_after=retry_after,
+        )
+
+
 @dataclass(slots=True)
 class _Streak:
     failures: int = 0

@@ -1,5 +1,6 @@
 """Every HTTP call out of the server. Whatever goes wrong is a CallFailed that holds no URL."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -8,6 +9,7 @@ from typing import Any
 
 import aiohttp
 import orjson
+from yarl import URL
 
 from reach_cli.core.bounds import REPLY_BYTES
 from reach_cli.core.errors import CallFailed, CallTimedOut
@@ -25,31 +27,45 @@ _FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 class Incoming:
     """An answer whose body is still on its way."""
 
+    def __init__(self, body: "_Body", patience: asyncio.Timeout) -> None:
+        self._body = body
+        self._patience = patience
+
+    @property
+    def is_event_stream(self) -> bool:
+        return self._body.raw.content_type == "text/event-stream"
+
+    def allow(self, seconds: float) -> None:
+        """Something of worth has come: wait this long for more."""
+        if not self._patience.expired():
+            self._patience.reschedule(asyncio.get_running_loop().time() + seconds)
+
+    async def whole(self) -> Response:
+        return await self._body.whole()
+
+    async def events(self) -> AsyncIterator[Event]:
+        parser = EventParser()
+        while chunk := await self._body.chunk():
+            for event in parser.feed(chunk):
+                yield event
+
+
+class _Body:
     def __init__(self, raw: aiohttp.ClientResponse, peer: str, limit: int) -> None:
-        self._raw = raw
+        self.raw = raw
         self._peer = peer
         self._limit = limit
         self._size = 0
 
-    @property
-    def is_event_stream(self) -> bool:
-        return self._raw.headers.get("Content-Type", "").lower().startswith("text/event-stream")
-
     async def whole(self) -> Response:
-        raw, chunks = self._raw, []
+        raw, chunks = self.raw, [await self.chunk()]
         while not raw.content.at_eof():
-            chunks.append(await self._chunk())
+            chunks.append(await self.chunk())
         return Response(self._peer, raw.status, raw.headers, b"".join(chunks))
 
-    async def events(self) -> AsyncIterator[Event]:
-        parser = EventParser()
-        while chunk := await self._chunk():
-            for event in parser.feed(chunk):
-                yield event
-
-    async def _chunk(self) -> bytes:
+    async def chunk(self) -> bytes:
         try:
-            chunk = await self._raw.content.readany()
+            chunk = await self.raw.content.readany()
         except _FAULTS as fault:
             raise _failure(fault, self._peer) from None
         self._size += len(chunk)
@@ -67,7 +83,7 @@ class Http:
     async def request(
         self,
         method: str,
-        url: str,
+        url: str | URL,
         *,
         peer: str,
         timeout: float,
@@ -79,9 +95,9 @@ class Http:
         check: bool = True,
     ) -> Response:
         """`peer` names the other side in errors. With `check`, all but 2xx raises BadStatus."""
-        raw = await self._send(method, url, peer, timeout, headers, params, json, data)
+        raw = await self._send(method, url, peer, _timeouts(timeout), headers, params, json, data)
         try:
-            response = await Incoming(raw, peer, limit).whole()
+            response = await _Body(raw, peer, limit).whole()
         finally:
             raw.release()
         if check and not response.ok:
@@ -92,23 +108,32 @@ class Http:
     async def stream(
         self,
         method: str,
-        url: str,
+        url: str | URL,
         *,
         peer: str,
         timeout: float,
+        patience: float | None = None,
         headers: Mapping[str, str] | None = None,
         json: Any = None,
         limit: int = REPLY_BYTES,
     ) -> AsyncIterator[Incoming]:
-        """Like `request`, for an answer that is read as it comes. `timeout` covers all of it."""
-        raw = await self._send(method, url, peer, timeout, headers, None, json, None)
+        """Like `request`, for an answer that is read as it comes.
+
+        `timeout` covers all of it, and `patience` the time until the first `Incoming.allow`.
+        """
+        timeouts = _timeouts(timeout, patience)
         try:
-            incoming = Incoming(raw, peer, limit)
-            if not 200 <= raw.status < 300:
-                raise BadStatus(await incoming.whole())
-            yield incoming
-        finally:
-            raw.release()
+            async with asyncio.timeout(patience) as waiting:
+                raw = await self._send(method, url, peer, timeouts, headers, None, json, None)
+                try:
+                    body = _Body(raw, peer, limit)
+                    if not 200 <= raw.status < 300:
+                        raise BadStatus(await body.whole())
+                    yield Incoming(body, waiting)
+                finally:
+                    raw.release()
+        except TimeoutError as fault:
+            raise _failure(fault, peer) from None
 
     async def close(self) -> None:
         if self._session:
@@ -118,9 +143,9 @@ class Http:
     async def _send(
         self,
         method: str,
-        url: str,
+        url: str | URL,
         peer: str,
-        timeout: float,
+        timeouts: aiohttp.ClientTimeout,
         headers: Mapping[str, str] | None,
         params: Any,
         json: Any,
@@ -136,7 +161,7 @@ class Http:
                 headers=headers,
                 params=params,
                 data=data,
-                timeout=_timeouts(timeout),
+                timeout=timeouts,
                 allow_redirects=False,
             )
         except (*_FAULTS, ValueError) as fault:
@@ -154,10 +179,10 @@ class Http:
 
 
 @lru_cache(maxsize=256)
-def _timeouts(seconds: float) -> aiohttp.ClientTimeout:
+def _timeouts(seconds: float, patience: float | None = None) -> aiohttp.ClientTimeout:
     # Connecting gives up first, which tells "never arrived" from "no answer". Zero means no limit.
     seconds = max(seconds, 0.001)
-    connect = min(seconds * 0.8, LONGEST_CONNECT_SECONDS)
+    connect = min(seconds * 0.8, (patience or seconds) * 0.8, LONGEST_CONNECT_SECONDS)
     return aiohttp.ClientTimeout(total=seconds, connect=connect, ceil_threshold=seconds + 1)
 
 
@@ -178,6 +203,7 @@ def _failure(fault: Exception, peer: str) -> CallFailed:
             return CallFailed(
                 f"{unreached}: its TLS certificate is not trusted",
                 maybe_sent=False,
+                passing=True,
                 help="for a private authority, name its certificate in SSL_CERT_FILE",
             )
         case aiohttp.ClientConnectorError():

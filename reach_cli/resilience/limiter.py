@@ -18,12 +18,15 @@ class LocalLimiter:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._hits: LRUCache[str, deque[float]] = LRUCache(MOST_KEYS)
+        self._paused_until: LRUCache[str, float] = LRUCache(MOST_KEYS)
         self._held: Counter[str] = Counter()
         self._waiting: dict[str, deque[asyncio.Future[None]]] = {}
 
     async def hit(self, key: str, rate: Rate) -> float:
         # A moving window: a token bucket would let twice the count through after a pause.
         now = self._clock.now()
+        if (paused := self._paused_until.get(key, now) - now) > 0:
+            return paused
         hits = self._hits.get(key)
         if hits is None:
             hits = self._hits[key] = deque()
@@ -33,6 +36,10 @@ class LocalLimiter:
             return hits[-rate.count] + rate.seconds - now
         hits.append(now)
         return 0
+
+    async def pause(self, key: str, seconds: float) -> None:
+        until = self._clock.now() + seconds
+        self._paused_until[key] = max(until, self._paused_until.get(key, until))
 
     def in_use(self, key: str) -> int:
         return self._held[key]

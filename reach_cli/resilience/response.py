@@ -2,6 +2,7 @@
 
 import math
 import time
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ class Response:
         return None
 
     def json(self) -> Any:
-        return parse_json(self.body, self.peer)
+        return parse_json(self.body.removeprefix(BOM_UTF8), self.peer)
 
 
 def parse_json(content: bytes | str, peer: str) -> Any:
