@@ -1,0 +1,128 @@
+"""Finds log files, unpacks them, and tells their format by what is in them."""
+
+import gzip
+import io
+import re
+import shutil
+import tempfile
+import zlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, cast
+
+from reach_cli.core import bounds
+from reach_cli.core.decoding import decode
+from reach_cli.core.errors import ReachError, TooLarge
+from reach_cli.offline.logs.delimited import read_delimited
+from reach_cli.offline.logs.json_records import read_json, read_json_lines
+from reach_cli.offline.logs.row import Record
+from reach_cli.offline.logs.workbook import read_workbook
+
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+LOG_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", ".xlsx")
+
+_GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_JSON_DOCUMENT = re.compile(r'\[\s*[{"\[\]]|\{\s*\n')
+_SAMPLE_BYTES = 64 * 1024
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def log_files(paths: Sequence[Path]) -> list[Path]:
+    """The files named, and the logs under each folder in name order; each one once."""
+    found = []
+    for path in paths:
+        if not path.exists():
+            raise ReachError(f"{path} does not exist", help="name a log file, or a folder of them")
+        inside = [path] if not path.is_dir() else sorted(_logs_under(path))
+        if not inside:
+            raise ReachError(f"{path} holds no log", help=f"logs end in {' '.join(LOG_SUFFIXES)}")
+        found += inside
+    return list({path.resolve(): path for path in found}.values())
+
+
+def _logs_under(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        # "~$" starts the lock file that Excel keeps beside an open workbook.
+        hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        if _suffix(path) in LOG_SUFFIXES and path.is_file() and not hidden:
+            yield path
+
+
+def read_file(
+    path: Path, remark: Callable[[str], None], expect: Callable[[int], None]
+) -> Iterator[tuple[str, Iterator[Record]]]:
+    """Each table in the file, with its name. `expect` hears about how many rows are to come."""
+    source = str(path)
+    with ExitStack() as opened:
+        stream: IO[bytes] = opened.enter_context(path.open("rb"))
+        if not stream.seekable():
+            pipe, stream = stream, opened.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, stream)
+        packed = _starts_with(stream, _GZIP)
+        if packed:
+            stream = cast("IO[bytes]", opened.enter_context(gzip.open(stream)))
+        lines, sample = _survey(stream, source, packed)
+        if _starts_with(stream, _OLD_EXCEL):
+            raise ReachError(
+                f"{source} is an old .xls workbook, or has a password",
+                help="save it as .xlsx or .csv, without a password",
+            )
+        if _starts_with(stream, _ZIP):
+            yield from read_workbook(stream, source, remark)
+            return
+        expect(lines)
+        encoding = decode(sample, source).encoding
+        yield source, _text_records(io.TextIOWrapper(stream, encoding, "surrogateescape"), path)
+
+
+def _starts_with(stream: IO[bytes], magic: bytes) -> bool:
+    stream.seek(0)
+    start = stream.read(len(magic))
+    stream.seek(0)
+    return start == magic
+
+
+def _survey(stream: IO[bytes], source: str, packed: bool) -> tuple[int, bytes]:
+    """Counts the lines and takes those that show the encoding, before any row is used."""
+    size, lines, sample = 0, 0, b""
+    try:
+        while block := stream.read(_SAMPLE_BYTES) + stream.readline(bounds.LOG_ROW_BYTES):
+            size += len(block)
+            if packed and size > bounds.LOG_UNPACKED_BYTES:
+                raise TooLarge(
+                    f"{source} unpacks to more than {bounds.LOG_UNPACKED_BYTES // bounds.MIB} MiB",
+                    help="unpack it yourself: a plain file may be of any size",
+                )
+            lines += block.count(b"\n")
+            if not sample or (sample.isascii() and not block.isascii()):
+                sample = block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ReachError(f"{source} is damaged: {error}", help="copy or pack it again") from None
+    return lines, _telling(sample)
+
+
+def _telling(sample: bytes) -> bytes:
+    """The lines that show the encoding, less any cut or corrupt row of a UTF-8 log."""
+    if sample.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        # In UTF-16 the last line ends half way through a character.
+        return sample + b"\0" * (len(sample) % 2)
+    foreign = [line for line in sample.splitlines() if not line.isascii()]
+    sound = [line for line in foreign if line.decode(errors="ignore").encode() == line]
+    return b"\n".join(sound if 2 * len(sound) >= len(foreign) else foreign)
+
+
+def _text_records(text: io.TextIOWrapper, path: Path) -> Iterator[Record]:
+    head = text.read(_SAMPLE_BYTES).lstrip("\ufeff").strip()
+    text.seek(0)
+    if not head:
+        return read_json_lines(text)
+    if _JSON_DOCUMENT.match(head) or (_suffix(path) == ".json" and "\n" not in head):
+        return read_json(text, str(path))
+    if head.startswith("{") or _suffix(path) in _JSON_SUFFIXES:
+        return read_json_lines(text)
+    return read_delimited(text, str(path))

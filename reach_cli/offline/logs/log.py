@@ -1,0 +1,130 @@
+"""A query log: its usable rows, and an account of all the others."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reach_cli.config.registry import Registry
+from reach_cli.core.errors import ReachError
+from reach_cli.offline.logs.cells import make_row, parse_time
+from reach_cli.offline.logs.columns import find_columns, remarks_on
+from reach_cli.offline.logs.files import log_files, read_file
+from reach_cli.offline.logs.labels import Labels, UnknownLabel
+from reach_cli.offline.logs.row import BadRow, LogRow, Record
+
+_KINDS_KEPT = 100
+_PLACES_KEPT = 10
+
+
+@dataclass(slots=True)
+class Problem:
+    """The rows that have one fault, and where the first few of them are."""
+
+    message: str
+    skipped: bool
+    rows: int
+    places: list[str]
+
+
+class Log:
+    """Streams the rows of files and folders, once. With registries, labels must name their agents.
+
+    `since` leaves out the rows from before that time.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        registries: Sequence[Registry] = (),
+        *,
+        since: float | None = None,
+    ) -> None:
+        self._paths = log_files(paths)
+        self._labels = Labels(registries) if registries else None
+        self._since = since
+        self._problems: dict[str, Problem] = {}
+        self._layouts: set[tuple[str, ...]] = set()
+        self.remarks: list[str] = []
+        self.skipped = 0
+        self.unknown_labels = 0
+        """How many of the skipped rows expect an agent that does not exist."""
+        self.expected_rows = 0
+        """About how many rows the files opened so far hold."""
+
+    @property
+    def problems(self) -> list[Problem]:
+        return list(self._problems.values())
+
+    def __iter__(self) -> Iterator[LogRow]:
+        empty = True
+        for row in self._rows():
+            empty = False
+            yield row
+        if empty:
+            raise self._no_rows()
+
+    def _rows(self) -> Iterator[LogRow]:
+        for path in self._paths:
+            for source, records in read_file(path, self._remark, self._expect):
+                yield from self._usable(source, records)
+
+    def _usable(self, source: str, records: Iterator[Record]) -> Iterator[LogRow]:
+        for number, cells in records:
+            try:
+                if isinstance(cells, BadRow):
+                    raise cells
+                row = self._row(cells, source, number)
+            except BadRow as fault:
+                self.skipped += 1
+                self.unknown_labels += isinstance(fault, UnknownLabel)
+                self._report(str(fault), f"{source}:{number}", skipped=True)
+            else:
+                if self._since is None or (row.timestamp or 0) >= self._since:
+                    yield row
+
+    def _row(self, cells: Mapping[str, Any], source: str, number: int) -> LogRow:
+        names = tuple(cells)
+        columns = find_columns(names)
+        if names not in self._layouts and len(self._layouts) < _KINDS_KEPT:
+            self._layouts.add(names)
+            for remark in remarks_on(names):
+                self._remark(f"{source}: {remark}")
+        row = make_row(cells, columns, source, number)
+        if self._labels and (problem := self._labels.check(row)):
+            self._report(problem, row.place)
+        if "timestamp" in columns and cells[columns["timestamp"]] not in (None, ""):
+            try:
+                row.timestamp = parse_time(cells[columns["timestamp"]])
+            except (ValueError, OverflowError):
+                if self._since is None:
+                    self._report("its timestamp is ignored; write 2027-01-31 09:30", row.place)
+        if self._since is not None and row.timestamp is None:
+            raise BadRow("--since needs a timestamp such as 2027-01-31 09:30")
+        return row
+
+    def _report(self, message: str, place: str, *, skipped: bool = False) -> None:
+        if message not in self._problems and len(self._problems) >= _KINDS_KEPT:
+            message = "other faults" if skipped else "other remarks"
+        problem = self._problems.setdefault(message, Problem(message, skipped, 0, []))
+        problem.rows += 1
+        if len(problem.places) < _PLACES_KEPT:
+            problem.places.append(place)
+
+    def _remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
+
+    def _expect(self, rows: int) -> None:
+        self.expected_rows += rows
+
+    def _no_rows(self) -> ReachError:
+        name = self._paths[0] if len(self._paths) == 1 else "the log"
+        if not self.skipped:
+            period = "" if self._since is None else " in that period"
+            return ReachError(f"{name} has no rows{period}")
+        worst = max(self.problems, key=lambda problem: problem.rows)
+        return ReachError(
+            f"{name} has no usable row; {self.skipped:,} skipped",
+            help="\n".join([f"{worst.places[0]}: {worst.message}", *self.remarks]),
+        )

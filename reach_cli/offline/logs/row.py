@@ -1,0 +1,61 @@
+"""One row of a query log."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from reach_cli.core.decision import DEFAULT_CALLER, Conversation, RoutingContext
+from reach_cli.core.message import API_CHANNEL, Message
+
+
+class BadRow(Exception):
+    """Why one row cannot be used. The rest of its file still can."""
+
+
+Record = tuple[int, Mapping[str, Any] | BadRow]
+"""A row's number in its file, and its cells under the file's own column names."""
+
+
+@dataclass(slots=True)
+class LogRow:
+    query: str
+    source: str = ""
+    number: int = 0
+    """The line on which it starts, or its row in a sheet."""
+    expected_agent: str | None = None
+    """NO_AGENT when no agent should get it; None when it has no label."""
+    expected_capability: str | None = None
+    session_id: str = ""
+    caller: str = DEFAULT_CALLER
+    channel: str = API_CHANNEL
+    tenant: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    timestamp: float | None = None
+    hint: str | None = None
+    """The agent that the traffic itself points to, or NO_AGENT. Never counted as a label."""
+    rejected_agent: str | None = None
+    """An agent that feedback called wrong without naming the right one."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}:{self.number}"
+
+    @property
+    def session(self) -> tuple[str, ...]:
+        """What keeps conversations apart, as in the gateway."""
+        return (self.session_id, self.caller, self.channel, self.tenant)
+
+    def context(self, conversation: Conversation) -> RoutingContext:
+        return RoutingContext(
+            self.caller, self.channel, self.tenant or None, self.metadata, conversation=conversation
+        )
+
+    def message(self) -> Message:
+        return Message(
+            self.query,
+            self.session_id,
+            tenant=self.tenant,
+            caller=self.caller,
+            channel=self.channel,
+            metadata=self.metadata,
+        )
