@@ -4,24 +4,36 @@ import re
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from reach_cli.config.declaration import (
     Declaration,
     EnvText,
     JsonObject,
+    JsonValue,
     RateLimit,
     Seconds,
     SecretText,
     Texts,
 )
+from reach_cli.core.expression import check_expression
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 TURN_SOURCES = ("user_id", "tenant", "session_id", "caller", "channel")
 ACTION_SOURCES = ("idempotency_key", "source_ref")
 METADATA_SOURCE = "metadata."
 
+JmesPath = Annotated[str, AfterValidator(check_expression)]
 Method = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE"],
     BeforeValidator(lambda method: method.upper() if isinstance(method, str) else method),
@@ -31,8 +43,8 @@ Method = Annotated[
 class Paging(Declaration):
     type: Literal["page", "cursor"] = Field(description="Numbered pages, or a cursor.")
     parameter: str = Field(description="The argument that carries the page number or cursor.")
-    items: str = Field("@", description="JMESPath of a page's list; `@` is the whole answer.")
-    next: str | None = Field(None, description="`cursor` only: JMESPath of the next cursor.")
+    items: JmesPath = Field("@", description="JMESPath of a page's list; `@` is the whole answer.")
+    next: JmesPath | None = Field(None, description="`cursor` only: JMESPath of the next cursor.")
     first_page: NonNegativeInt = Field(1, description="`page` only: 0 or 1, as the API counts.")
     size_parameter: str | None = Field(None, description="The argument that carries `size`.")
     size: PositiveInt = Field(50, description="Items asked for in each page.")
@@ -41,7 +53,7 @@ class Paging(Declaration):
     @model_validator(mode="after")
     def _cursor_has_next(self) -> Self:
         if self.type == "cursor" and self.next is None:
-            raise ValueError("cursor paging needs `next`: where the answer holds the next cursor")
+            raise ValueError("cursor paging needs `next`; say where the answer holds the cursor")
         return self
 
 
@@ -91,18 +103,33 @@ class Operation(Declaration):
         return self
 
 
-class Precheck(Operation):
-    expect: str | None = Field(
+class Question(Operation):
+    """A request about a write, which itself changes nothing."""
+
+    arguments: Texts | None = Field(
+        None,
+        description="Which to send, also `idempotency_key` and `source_ref`. Absent: the write's.",
+    )
+
+    @model_validator(mode="after")
+    def _has_an_endpoint(self) -> Self:
+        if self.endpoint is None:
+            raise ValueError("there is nothing to ask; give `http` or `mcp`")
+        return self
+
+
+class Precheck(Question):
+    expect: JmesPath | None = Field(
         None, description="JMESPath that must hold for the answer; absent, any success will do."
     )
     refusal: str | None = Field(None, description="What the user is told when it does not hold.")
 
 
-class StatusLookup(Operation):
-    done: str | None = Field(
+class StatusLookup(Question):
+    done: JmesPath | None = Field(
         None, description="JMESPath that holds if the write took effect; absent, any success."
     )
-    absent: str | None = Field(
+    absent: JmesPath | None = Field(
         None, description="JMESPath that holds if it never arrived, as a 404 always means."
     )
     wait: Seconds = Field(10, description="How long a write may still land after its timeout.")
@@ -122,13 +149,29 @@ class OAuth(Declaration):
 
 
 class Result(Declaration):
-    fields: dict[str, str] = Field(
+    success: JmesPath | None = Field(
+        None, description="For an API that reports failure inside a 200: holds when it worked."
+    )
+    fields: dict[str, JmesPath] = Field(
         {}, description="What is kept: a list of keys, or names with a JMESPath each."
     )
     times: Texts = Field((), description="Further fields that hold times, such as Unix seconds.")
     timezone: str | None = Field(
         None, description="The zone of times that have no offset, such as `Asia/Shanghai`."
     )
+    example: JsonValue = Field(
+        None, description="What the stand-in answers in `simulate` and `serve --demo`."
+    )
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f'there is no time zone "{name}"; use a name such as UTC or Asia/Shanghai'
+            ) from None
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
@@ -179,6 +222,10 @@ class Tool(Operation):
     @property
     def writes(self) -> bool:
         return self.behavior == "write"
+
+    @property
+    def operations(self) -> tuple[Operation, ...]:
+        return tuple(part for part in (self, self.precheck, self.status_lookup) if part)
 
     @cached_property
     def function_name(self) -> str:

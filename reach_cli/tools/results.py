@@ -1,0 +1,49 @@
+"""From a tool's answer to what an agent is given. The same answer always gives the same result."""
+
+from typing import Any
+
+from reach_cli.config.tool import Tool
+from reach_cli.core.errors import CallFailed, Invalid
+from reach_cli.core.expression import evaluate, holds
+from reach_cli.tools.times import with_iso_times
+
+
+def require_success(tool: Tool, value: Any) -> None:
+    """Raise CallFailed if the answer, though it arrived well, says that the call failed."""
+    condition = tool.result.success
+    if condition is None:
+        return
+    place = tool.place("result", "success")
+    try:
+        if not isinstance(value, dict | list):
+            raise Invalid("the answer is not a JSON object")
+        worked = holds(condition, value)
+    except Invalid as error:
+        message = f'it is not clear whether tool "{tool.name}" worked: {error.message}'
+        raise CallFailed(message, place=place) from None
+    if not worked:
+        message = f'tool "{tool.name}" reported a failure: `{condition}` does not hold'
+        raise CallFailed(message, maybe_sent=False, place=place)
+
+
+def trimmed(tool: Tool, value: Any) -> Any:
+    """The declared fields of the answer, or of each item when it is a list."""
+    try:
+        return with_iso_times(tool, _fields(tool, value))
+    except RecursionError:
+        raise CallFailed(f'the answer of tool "{tool.name}" is nested too deeply') from None
+
+
+def _fields(tool: Tool, value: Any) -> Any:
+    fields = tool.result.fields
+    if not fields or value is None:
+        return value
+    if isinstance(value, list):
+        return [_fields(tool, item) for item in value]
+    if not isinstance(value, dict):
+        raise CallFailed(
+            f'tool "{tool.name}" answered with something that is not a JSON object',
+            help="`result.fields` needs one",
+            place=tool.place("result"),
+        )
+    return {name: evaluate(path, value) for name, path in fields.items()}
