@@ -26,7 +26,7 @@ class Attempts:
     def __init__(self, outbound: Outbound, turn: Turn, group: Group) -> None:
         self._outbound = outbound
         self._turn = turn
-        self._group = in_session_order(group, turn.message.session_key) if group[1:] else group
+        self._group = in_session_order(group, turn.session_key) if group[1:] else group
         self.target = self._group[0]
         """The endpoint that was tried last."""
         self.answered = False

@@ -1,0 +1,129 @@
+import asyncio
+import gzip
+import socket
+import time
+from email.utils import formatdate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reach_cli.core.errors import CallFailed, CallTimedOut
+from reach_cli.core.sse import Event, EventParser
+from tests.support.scripted_server import hang, hang_up, respond
+
+
+async def failure(outbound, url, method="POST", timeout=5, **options):
+    with pytest.raises(CallFailed) as caught:
+        await outbound.http.request(method, url, peer="them", timeout=timeout, json={}, **options)
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    ("step", "maybe_sent", "passing"),
+    [
+        (400, False, False),
+        (404, False, False),
+        (408, False, True),
+        (409, True, False),
+        (429, False, True),
+        (500, True, True),
+        (502, True, True),
+        (503, True, True),
+        (respond(503, Retry_After="1"), False, True),
+        (respond(303, Location="/done"), True, False),
+        (respond(307, Location="/elsewhere"), False, False),
+        (hang_up, True, True),
+    ],
+)
+async def test_a_failure_says_whether_the_call_may_have_arrived(
+    outbound, scripted, step, maybe_sent, passing
+):
+    server = await scripted(step)
+    error = await failure(outbound, server.url)
+    assert (error.maybe_sent, error.passing) == (maybe_sent, passing)
+    assert (len(server.heard), server.probes) == (1, [])
+
+
+async def test_a_refused_connection_sent_nothing_and_shows_no_url(outbound, closed_url):
+    error = await failure(outbound, f"{closed_url}/bot123:abc?key=hunter2")
+    assert (error.maybe_sent, error.passing) == (False, True)
+    assert error.message == "could not connect to them: connection refused"
+
+
+async def test_a_timeout_is_in_doubt_only_once_connected(outbound, scripted):
+    silent = await failure(outbound, (await scripted(hang)).url, timeout=0.3)
+    assert isinstance(silent, CallTimedOut) and silent.maybe_sent
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        url = f"https://127.0.0.1:{mute.getsockname()[1]}"
+        no_handshake = await failure(outbound, url, timeout=0.5)
+    assert isinstance(no_handshake, CallTimedOut) and not no_handshake.maybe_sent
+
+
+@pytest.mark.parametrize("method", ["PUT", "DELETE", "POST"])
+async def test_nothing_is_sent_again_when_a_kept_connection_is_lost(outbound, scripted, method):
+    server = await scripted({}, hang_up, {})
+    await outbound.http.request(method, server.url, peer="them", timeout=5, json={})
+    assert (await failure(outbound, server.url, method)).maybe_sent
+    assert len(server.heard) == 2
+
+
+async def test_a_connection_that_the_server_closed_while_idle_is_not_used(outbound, scripted):
+    async def answer_then_close(request):
+        asyncio.get_running_loop().call_later(0.01, request.transport.close)
+        return await respond(200, {})(request)
+
+    server = await scripted(answer_then_close)
+    for _ in range(2):
+        assert (await outbound.http.request("POST", server.url, peer="them", timeout=5)).ok
+        await asyncio.sleep(0.1)
+
+
+async def test_no_cookie_or_proxy_comes_between_calls(outbound, scripted, monkeypatch, closed_url):
+    monkeypatch.setenv("http_proxy", closed_url)
+    server = await scripted(respond(200, {}, Set_Cookie="who=alice"))
+    for _ in range(2):
+        url = server.url.replace("127.0.0.1", "localhost")
+        await outbound.http.request("POST", url, peer="them", timeout=5)
+    assert "Cookie" not in server.heard[1].headers
+
+
+async def test_the_size_limit_counts_unpacked_bytes(outbound, scripted):
+    server = await scripted(respond(200, gzip.compress(b"0" * 10**6), Content_Encoding="gzip"))
+    assert "more than 5,000 bytes" in (await failure(outbound, server.url, limit=5000)).message
+
+
+@pytest.mark.parametrize("url", ["", "order", "ftp://127.0.0.1/x", "http://", "http://[::1"])
+async def test_a_bad_url_sends_nothing(outbound, url):
+    error = await failure(outbound, url)
+    assert (error.maybe_sent, error.passing) == (False, False)
+
+
+async def test_a_line_break_in_a_header_sends_nothing(outbound, scripted):
+    server = await scripted({})
+    error = await failure(outbound, server.url, headers={"X-Key": "a\r\nX-Admin: 1"})
+    assert (error.maybe_sent, server.heard) == (False, [])
+
+
+async def test_retry_after_is_seconds_or_a_date(outbound, scripted):
+    values = ["7", formatdate(time.time() + 60, usegmt=True), "soon", "nan", "-3"]
+    server = await scripted(*(respond(429, Retry_After=value) for value in values))
+    waits = [(await failure(outbound, server.url)).retry_after for _ in values]
+    assert waits == [7, pytest.approx(60, abs=5), None, None, 0]
+
+
+@given(
+    st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r")), max_size=5),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.integers(1, 9),
+)
+def test_events_survive_any_cutting_of_the_bytes(texts, end, size):
+    lines = [": comment"]
+    for text in texts:
+        lines += ["event: delta", *(f"data: {line}" for line in text.split("\n")), ""]
+    wire = end.join([*lines, "data: unfinished", ""]).encode()
+    parser = EventParser()
+    found = [
+        event for at in range(0, len(wire), size) for event in parser.feed(wire[at : at + size])
+    ]
+    assert found == [Event("delta", text) for text in texts]
