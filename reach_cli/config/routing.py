@@ -52,11 +52,21 @@ class Fallback(Declaration):
     message: str | None = Field(None, description="Replaces the first line of a refusal.")
 
 
+class Weights(Declaration):
+    intent: Probability = Field(0.4, description="For the confidence in the agent.")
+    capability: Probability = Field(0.3, description="For the match with its best capability.")
+    affinity: Probability = Field(0.2, description="For being the session's agent.")
+    load: Probability = Field(0.1, description="For free capacity, among the agents of a pool.")
+
+
 class Routing(Declaration):
     strategy: Literal["rule_first", "rules_only", "weighted"] = Field(
         "rule_first", description="`rules_only` fits no model."
     )
     rules: tuple[Rule, ...] = Field((), description="Tried before the model; a hit is final.")
+    weights: Weights = Field(
+        default_factory=Weights, description="How `weighted` ranks the candidates."
+    )
     out_of_scope: Texts = Field((), description="Texts that no agent should get.")
     semantic: Semantic = Field(default_factory=Semantic)
     llm: Llm | None = Field(None, description="A model that chooses when the router is unsure.")

@@ -57,7 +57,10 @@ class Conversation:
     def after(self, decision: Decision, *, asked_question: bool = False) -> "Conversation":
         """The state that the next turn sees. Replay and the gateway both step through this."""
         if decision.routed:
-            return Conversation(decision.matched_agent, decision.matched_capability, asked_question)
+            # The user may take up a further request by its number, unless an answer is awaited.
+            further = () if asked_question else decision.also
+            agent, capability = decision.matched_agent, decision.matched_capability
+            return Conversation(agent, capability, asked_question, further)
         suggestions = () if decision.matched_agent else decision.candidates
         return Conversation(self.agent, self.capability, suggestions=suggestions)
 

@@ -1,0 +1,1 @@
+"""Turns texts into vectors: a local BERT-family model, or an embeddings endpoint."""

@@ -1,0 +1,28 @@
+"""Spreads texts over the cores. The matrix products inside release the interpreter's lock."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_CORES, thread_name_prefix="reach-routing")
+
+
+def in_batches(
+    work: Callable[[list[str]], T], texts: Sequence[str]
+) -> Iterator[tuple[list[str], T]]:
+    """Each distinct text once, in batches of like length, with each batch's result."""
+    distinct = sorted(dict.fromkeys(texts), key=len, reverse=True)
+    size = min(max(len(distinct) // (2 * _CORES), _SMALLEST_BATCH), _LARGEST_BATCH)
+    batches = [distinct[start : start + size] for start in range(0, len(distinct), size)]
+    results = _pool().map(work, batches) if len(batches) > 1 else map(work, batches)
+    return zip(batches, results, strict=True)

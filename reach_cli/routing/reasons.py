@@ -1,0 +1,11 @@
+"""The fixed values of `Decision.reason`."""
+
+ASKED_BY_NAME = "asked for by name"
+PICKED = "picked from the suggestions"
+ALIAS = "the message is an alias"
+ANSWER = "the agent had asked a question"
+FOLLOW_UP = "continues the session"
+CHOSEN_BY_MODEL = "chosen by the language model"
+FORBIDDEN = "the caller may not use the agent for this message"
+NO_RULE = "no rule matched"
+UNSURE = "no agent reached its threshold"

@@ -1,0 +1,1 @@
+"""The model that learns from a registry which agent a text is for."""

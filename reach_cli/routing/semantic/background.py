@@ -1,0 +1,64 @@
+"""Texts that belong to no agent, so that even one agent has something to be told apart from.
+
+Each string is a theme in both languages. A registry that claims part of a theme gets all of it.
+"""
+
+NOISE = (
+    "asdf|asdfghjkl|qwerty uiop|jkjkjk|zzzz|xxx|aaaaaa|sdkfj lkwe|fhqwg|blah blah|lorem ipsum dolor"
+    "|abc|a|x y z|test|testing 123|123|0000|98765|1 2 3 4|...|hmm|uh"
+    "|啊啊啊|呃|哦哦哦|呜呜|啦啦啦|阿斯顿发|的的的|测试|额|哼|咦|随便打几个字|一二三四"
+)
+
+# Said within any conversation, so they stay with the session's agent.
+CHATTER = (
+    "hello|hi there|hey|good morning|good evening|anyone there|你好|您好|在吗|嗨|早上好|有人吗",
+    "how are you|how is it going|what's up|nice to meet you|你好吗|最近怎么样|吃了吗|很高兴认识你",
+    "thanks|thank you so much|thanks for your help|much appreciated|谢谢|多谢你的帮助|辛苦了|感谢",
+    "bye|goodbye|see you later|have a nice day|good night|再见|拜拜|回头聊|晚安",
+    "yes|yes please|that's right|sure, go ahead|correct|是的|对|没错|可以|确认",
+    "ok|okay, got it|sounds good|great, that works for me|i see|好的|嗯嗯|行|知道了|收到|没问题",
+    "no|no thanks|not right now|that's not it|that is all i need|不是|不用了|不对|暂时不要|没有了",
+    "never mind|wait a moment|sorry|i'm not sure|算了|等一下|不好意思|我不确定",
+    "haha|lol|wow|cool|哈哈哈|呵呵|哇|厉害",
+    "why|what do you mean|and then|really|say that again|为什么|什么意思|然后呢|真的吗|再说一遍",
+    "the second one|the other one|this one|anything else|any other options|tell me more about it"
+    "|第二个|另一个|就这个|还有别的吗|换一个|详细说说",
+    "can you help me|i have a question|i want to|i need something|please|could you find me one"
+    "|帮我一下|我想问一下|请问|我要|怎么办|麻烦你看看",
+    "tomorrow|next friday|on the 5th of june|at 3 pm|half past six in the evening|just two of them"
+    "|明天|下周五|六月五号|下午三点|两个",
+    "how long will that take|how much is that|where is it|what is their number|is it any good"
+    "|那要多久|那个多少钱|它在哪|怎么样",
+)
+
+# Requests, but for somebody else.
+ELSEWHERE = (
+    "who are you|what's your name|are you a robot|how old are you"
+    "|你是谁|你叫什么名字|你是机器人吗|你多大了",
+    "i love you|do you like me|what is your favourite colour|我爱你|你喜欢我吗|你最喜欢什么颜色",
+    "i'm bored|i feel sad today|let's chat|i am so tired|好无聊|今天心情不好|陪我聊聊天|我好累",
+    "tell me a joke|say something funny|讲个笑话|说点好玩的",
+    "sing me a song|write a poem about autumn|tell me a story|唱首歌|写一首关于秋天的诗|讲个故事",
+    "what's the weather like today|will it rain tomorrow|nice weather"
+    "|今天天气怎么样|明天会下雨吗|天气真好",
+    "what time is it|what day is it today|现在几点了|今天星期几",
+    "what is the meaning of life|do aliens exist|人生的意义是什么|外星人存在吗",
+    "who won the football match last night|how tall is that basketball player"
+    "|昨晚的足球赛谁赢了|那个篮球运动员有多高",
+    "when did the roman empire fall|who invented the telescope|罗马帝国是什么时候灭亡的|望远镜是谁发明的",
+    "what is the capital of peru|which river is the longest|秘鲁的首都是哪里|哪条河最长",
+    "why is the sky blue|how far away is the moon|explain how atoms work"
+    "|天空为什么是蓝色的|月亮离我们多远|解释一下原子的原理",
+    "what do pandas eat|my cat keeps scratching the sofa|熊猫吃什么|我家的猫老是抓沙发",
+    "how do i grow tomatoes|my roses are wilting|西红柿怎么种|我的玫瑰枯了",
+    "how do i cook fried rice|what should i have for dinner|蛋炒饭怎么做|晚饭吃什么好",
+    "who is the president|what do you think of the election|总统是谁|你怎么看这次选举",
+    "solve this equation for me|help me with my homework|帮我解这个方程|教我写作业",
+    "write a sorting function in python|用python写一个排序函数",
+    "i have a headache|how can i lose weight|我头疼|怎么才能减肥",
+    "which actor starred in that film|who wrote this novel|那部电影是谁演的|这本小说是谁写的",
+    "will the stock market go up|is bitcoin a good investment|股市会涨吗|比特币值得投资吗",
+    "i want to learn the guitar|how do you play chess|我想学吉他|象棋怎么下",
+    "my neighbour is too noisy|i had a fight with my sister|邻居太吵了|我和姐姐吵架了",
+    "how do i fix a leaking tap|i need to paint my fence|水龙头漏水怎么修|我要给栅栏刷漆",
+)
