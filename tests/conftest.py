@@ -43,6 +43,15 @@ def project(tmp_path):
 
 
 @pytest.fixture
+async def agents():
+    """Scripted `http` agents on a loopback port."""
+    from tests.support.servers import running_agents
+
+    async with running_agents() as running:
+        yield running
+
+
+@pytest.fixture
 def shared() -> Path:
     """Public data, which is not part of the repository."""
     if not SHARED.is_dir():

@@ -1,5 +1,6 @@
 """The `reach` command: gathers the commands and turns errors into messages."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -65,4 +66,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Idle BLAS threads spin, and take the cores that the encoder needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -12,15 +14,28 @@ def cache_dir() -> Path:
     return Path(override) if override else user_cache_path("reach")
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
-    """Replace a file in one step, so that a crash or a full disk leaves the old one."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that replaces `path` in one step, so a crash or a full disk leaves the old file."""
+    if path.exists() and not path.is_file():
+        yield path  # a pipe or a terminal
+        return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        yield draft
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)

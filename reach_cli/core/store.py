@@ -20,7 +20,8 @@ class Store(Protocol):
         """Commit all of the statements or none; gives each one's rows.
 
         A transaction cannot look at a result and go on, so conditions belong in the SQL
-        (WHERE, ON CONFLICT, RETURNING). That is what lets many share one commit.
+        (WHERE, ON CONFLICT, RETURNING). That is what lets many share one commit. A broken
+        constraint raises Conflict.
         """
 
     async def read(self, sql: str, *parameters: Any) -> list[Row]:

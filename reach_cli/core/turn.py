@@ -10,6 +10,7 @@ from reach_cli.core.decision import Decision
 from reach_cli.core.errors import ReachError
 from reach_cli.core.message import Message
 from reach_cli.core.reply import Attachment
+from reach_cli.core.secrets import redact
 
 
 def new_id(prefix: str) -> str:
@@ -44,7 +45,8 @@ class Failure:
 
     @classmethod
     def of(cls, error: ReachError) -> "Failure":
-        return cls(error.status, error.code, error.message, error.help, error.retry_after)
+        cure = error.help and redact(error.help)
+        return cls(error.status, error.code, redact(error.message), cure, error.retry_after)
 
 
 @dataclass(slots=True)
@@ -53,6 +55,8 @@ class Turn:
     trace_id: str
     message: Message
     created_at: float
+    session_key: str
+    """The message's own, or for a hop that of the turn which it is part of."""
     seq: int = 0
     """Its place in the session, from 1; 0 for a turn that takes none, such as a hop."""
     background: bool = False

@@ -1,0 +1,56 @@
+"""Writes the server's log to stderr, as logfmt or JSON."""
+
+import logging
+import re
+import sys
+import time
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from reach_cli.cli.output import printable
+from reach_cli.core.logs import logger
+from reach_cli.core.secrets import redact
+
+_BARE = re.compile(r"[A-Za-z0-9_.:/@+*-]+")
+
+
+@lru_cache(maxsize=1)
+def _timestamp(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+
+
+def _logfmt_value(value: Any) -> str:
+    text = str(value)
+    return text if _BARE.fullmatch(text) else printable(orjson.dumps(printable(text)).decode())
+
+
+class _Lines(logging.Formatter):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
+    def format(self, record: logging.LogRecord) -> str:
+        fields: dict[str, Any] = {
+            "time": _timestamp(int(record.created)),
+            "level": record.levelname.lower(),
+            "event": record.getMessage(),
+            **{k: v for k, v in getattr(record, "fields", {}).items() if v not in (None, "")},
+        }
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        if record.levelno > logging.INFO:
+            fields = {k: redact(v) if isinstance(v, str) else v for k, v in fields.items()}
+        if self._as_json:
+            return orjson.dumps(fields, str).decode()
+        return " ".join([f"{name}={_logfmt_value(value)}" for name, value in fields.items()])
+
+
+def start_logging(log_format: str) -> None:
+    """Other libraries speak only to warn: at INFO some of them log URLs that hold secrets."""
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Lines(log_format == "json"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    logger.setLevel(logging.INFO)

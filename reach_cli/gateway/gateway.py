@@ -1,0 +1,274 @@
+"""Takes a turn from its message to its stored outcome, in its session's order."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from reach_cli.config.registry import Registry
+from reach_cli.core.decision import Decision
+from reach_cli.core.errors import Conflict, RateLimited, ReachError, StoreUnavailable
+from reach_cli.core.logs import logger, warn
+from reach_cli.core.message import Message
+from reach_cli.core.reply import TextSink
+from reach_cli.core.store import Statement
+from reach_cli.core.turn import Status, Turn, new_id, new_trace_id
+from reach_cli.gateway import pipeline
+from reach_cli.gateway.credentials import without_credentials
+from reach_cli.gateway.memory import Memory
+from reach_cli.gateway.run import Run, Stage
+from reach_cli.gateway.scoring import Scorer
+from reach_cli.gateway.services import Services
+from reach_cli.gateway.stages.deciding import decide
+from reach_cli.routing.router import Router
+from reach_cli.store.records.turns import Standing, Turns
+
+_POLL_SECONDS = 0.25
+
+
+class Duplicate(Conflict):
+    """The dedupe key has been used; `first` is the turn that has it."""
+
+    def __init__(self, first: Turn, again: Message) -> None:
+        super().__init__("this request has been received before")
+        self.first, self.again = first, again
+
+
+class Interrupted(ReachError):
+    status, code = 502, "interrupted"
+
+
+class Gateway:
+    def __init__(self, router: Router, services: Services) -> None:
+        self.services = services
+        self.scorer = Scorer(router)
+        self.turns = Turns(services.store)
+        self.running: dict[str, Run] = {}
+        """The turns that this process has in hand."""
+
+    @property
+    def registry(self) -> Registry:
+        return self.scorer.router.registry
+
+    def use(self, router: Router) -> None:
+        """New turns use this router and its registry; running ones keep theirs."""
+        self.scorer = Scorer(router)
+
+    async def handle(self, message: Message, *, trace_id: str | None = None) -> Turn:
+        """One synchronous turn. What goes wrong once it is stored is in the turn, not raised."""
+        return await self.answer(self.open(message, trace_id=trace_id))
+
+    def open(
+        self,
+        message: Message,
+        *,
+        trace_id: str | None = None,
+        parent: tuple[Turn, Sequence[str]] | None = None,
+        on_text: TextSink | None = None,
+    ) -> Run:
+        """A new turn, not yet stored. With a `parent` and the path so far, it is a hop of it."""
+        if not message.session_id:
+            message = replace(message, session_id=f"s_{os.urandom(12).hex()}")
+        if message.metadata:
+            message = replace(message, metadata=without_credentials(message.metadata))
+        session_key = parent[0].session_key if parent else message.session_key
+        now = self.services.clock.now()
+        turn = Turn(new_id("t"), trace_id or new_trace_id(), message, now, session_key)
+        turn.record("ingress", channel=message.channel, caller=message.caller)
+        if parent:
+            turn.path = list(parent[1])
+            turn.events[0]["parent_turn_id"] = parent[0].turn_id
+        return self.run_of(turn, on_text)
+
+    def run_of(self, turn: Turn, on_text: TextSink | None = None) -> Run:
+        return Run(turn, self.services, self.scorer, turn.message.text, on_text)
+
+    async def decide(self, message: Message, *, trace_id: str | None = None) -> Decision:
+        """Route a message and trace the decision, with no session and no agent."""
+        run = self.open(message, trace_id=trace_id)
+        turn, run.memory = run.turn, Memory()
+        turn.registry_version = run.registry.version
+        await self._limit(run)
+        decision = await decide(run)
+        run.end(Status.COMPLETED if decision.matched_agent else Status.REFUSED)
+        turn.agent, turn.capability = decision.matched_agent, decision.matched_capability
+        turn.finished_at = self.services.clock.now()
+        await self.turns.add_finished(turn)
+        for observe in self.services.observers:
+            observe(turn)
+        return decision
+
+    async def _limit(self, run: Run) -> None:
+        rate, caller = run.registry.settings.safety.caller_rate_limit, run.turn.message.caller
+        if rate and (wait := await self.services.outbound.limiter.hit(f"caller {caller}", rate)):
+            raise RateLimited(f'caller "{caller}" is over its rate of {rate}', retry_after=wait)
+
+    async def admit(self, run: Run, *, owned: bool, dedupe_key: str | None = None) -> Standing:
+        """Store the turn last in its session. One that is not `owned` waits to be taken."""
+        turn, settings = run.turn, run.registry.settings
+        await self._limit(run)
+        standing = await self.turns.admit(
+            turn,
+            owner=self.services.lease.owner if owned else None,
+            keep_until=turn.created_at + settings.sessions.keep_summary,
+            dedupe_key=dedupe_key,
+        )
+        if standing is None:
+            first = await self.turns.by_dedupe_key(dedupe_key or "")
+            if first is None:
+                raise Conflict("the same request has just ended; send it again")
+            raise Duplicate(first, turn.message)
+        return standing
+
+    async def answer(self, run: Run, dedupe_key: str | None = None) -> Turn:
+        """Store a new turn and see it through."""
+        self.running[run.turn.turn_id] = run
+        try:
+            return await self.carry(run, await self.admit(run, owned=True, dedupe_key=dedupe_key))
+        finally:
+            del self.running[run.turn.turn_id]
+
+    async def carry(self, run: Run, standing: Standing | None = None) -> Turn:
+        """See a stored turn through. It must be this process's, and listed in `running`."""
+        turn = run.turn
+        if standing is None or (turn.seq and standing.first_in_line != turn.turn_id):
+            standing = await self._wait_in_line(turn)
+        run.session, turn.registry_version = standing.session, run.registry.version
+        for stage in pipeline.ANSWER:
+            await _guarded(stage, run)
+            if run.ended:
+                break
+        else:
+            run.end(Status.COMPLETED)
+        return await self.finish(run)
+
+    async def _wait_in_line(self, turn: Turn) -> Standing:
+        services, woken = self.services, asyncio.Event()
+        with services.bus.listen(f"ready:{turn.turn_id}", lambda _: woken.set()):
+            while True:
+                with suppress(StoreUnavailable):
+                    now = services.clock.now()
+                    standing = await self.turns.standing(turn, services.lease.owner, now)
+                    if not turn.seq or standing.first_in_line == turn.turn_id:
+                        waited = (now - turn.created_at) * 1000
+                        turn.record("queued", duration_ms=round(waited, 3))
+                        return standing
+                await _nap(woken)
+
+    async def finish(self, run: Run) -> Turn:
+        """Store how an ended turn came out, for as long as that takes, and wake the next."""
+        turn, services = run.turn, self.services
+        for stage in (*pipeline.CONCLUDE, *pipeline.DELIVER):
+            await _guarded(stage, run)
+        turn.finished_at = services.clock.now()
+        while True:
+            try:
+                following = await self.turns.finish(
+                    turn, services.lease.owner, run.save_session, run.also_write
+                )
+                break
+            except StoreUnavailable as error:
+                warn("turn_not_stored_yet", trace_id=turn.trace_id, error=error.message)
+                await asyncio.sleep(1)
+            except Conflict:
+                # Taken over or forgotten, or an earlier try was committed after all.
+                if (stored := await self.turns.get(turn.turn_id)) and stored.finished_at:
+                    return stored
+                raise
+        if following:
+            services.bus.publish(f"ready:{following}")
+        self._announce(run, to_listeners=turn.background)
+        for observe in services.observers:
+            observe(turn)
+        return turn
+
+    async def settle(
+        self, turn_id: str, outcome: Callable[[Run], None], also: Sequence[Statement] = ()
+    ) -> Turn | None:
+        """Give a turn that was left pending its outcome, and deliver it.
+
+        `outcome` calls `run.end` or `run.fail`. None, with nothing written, if the turn has been
+        settled or forgotten; a turn that is still running is waited for.
+        """
+        turn = await self.wait(turn_id, None, until=lambda turn: turn.finished_at is not None)
+        if turn is None or turn.status is not Status.PENDING:
+            return None
+        run = self.run_of(turn)
+        outcome(run)
+        turn.record("settled", status=turn.status)
+        for stage in pipeline.DELIVER:
+            await stage(run)
+        try:
+            await self.turns.settle(turn, [*also, *run.also_write])
+        except Conflict:
+            return None
+        self._announce(run, to_listeners=True)
+        return turn
+
+    def _announce(self, run: Run, *, to_listeners: bool) -> None:
+        if to_listeners:
+            self.services.bus.publish(f"turn:{run.turn.turn_id}")
+            self.services.bus.publish(f"session:{run.turn.session_key}", run.turn.turn_id)
+        for work in run.afterwards:
+            self.services.tasks.spawn("after_turn", work())
+
+    async def wait(
+        self,
+        turn_id: str,
+        timeout: float | None,
+        until: Callable[[Turn], bool] = lambda turn: turn.status is not Status.PENDING,
+    ) -> Turn | None:
+        """The stored turn once it has an outcome, or as it stands when the time is up."""
+        woken, now = asyncio.Event(), asyncio.get_running_loop().time
+        deadline = now() + (float("inf") if timeout is None else timeout)
+        with self.services.bus.listen(f"turn:{turn_id}", lambda _: woken.set()):
+            while (turn := await self.turns.get(turn_id)) and not until(turn) and now() < deadline:
+                await _nap(woken, deadline - now())
+        return turn
+
+    async def detach(self, run: Run) -> None:
+        """Make a running turn a background one. Its call goes on, and is not made again."""
+        run.turn.background = True
+        run.turn.record("detached")
+        await self.turns.mark(run.turn, self.services.lease.owner, run.claim)
+        if await self.turns.get(run.turn.turn_id) is None:
+            raise StoreUnavailable("the turn could not be stored in time", retry_after=1)
+
+    async def end_abandoned(self) -> None:
+        """End the synchronous turns that nobody is running, which free their sessions."""
+        lease = self.services.lease
+        await lease.revoke_the_dead()
+        for turn_id in await self.turns.unattended(lease.owner):
+            if turn_id in self.running:
+                continue
+            if taken := await self.turns.take(turn_id, lease.owner):
+                run = self.run_of(taken[0])
+                run.fail(interrupted(), Status.UNKNOWN)
+                with suppress(Conflict):
+                    await self.finish(run)
+
+
+def interrupted() -> Interrupted:
+    return Interrupted(
+        "the gateway stopped during this turn, so the agent may or may not have received it",
+        help="ask the agent's owner, or send the message again if repeating it is safe",
+    )
+
+
+async def _guarded(stage: Stage, run: Run) -> None:
+    try:
+        await stage(run)
+    except ReachError as error:
+        run.fail(error)
+    except Exception:
+        logger.exception("stage_failed trace_id=%s", run.turn.trace_id)
+        run.fail(ReachError("the turn hit a fault in reach", help="see the server's log"))
+
+
+async def _nap(woken: asyncio.Event, at_most: float = _POLL_SECONDS) -> None:
+    """Hints may be lost, so no wait for one is long."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(min(at_most, _POLL_SECONDS)):
+            await woken.wait()
+    woken.clear()

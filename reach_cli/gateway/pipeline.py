@@ -1,0 +1,15 @@
+"""The stages of a turn, in order."""
+
+from reach_cli.gateway.run import Stage
+from reach_cli.gateway.stages.answering import ask_agents
+from reach_cli.gateway.stages.deciding import name_other_requests, refuse_unrouted, route
+from reach_cli.gateway.stages.remembering import recall, remember
+
+ANSWER: tuple[Stage, ...] = (recall, route, refuse_unrouted, ask_agents, name_other_requests)
+"""Run until one ends the turn or raises. A turn that passes them all is completed."""
+
+CONCLUDE: tuple[Stage, ...] = (remember,)
+"""Run however the turn ended."""
+
+DELIVER: tuple[Stage, ...] = ()
+"""Run then, and again when a turn that was left pending is settled."""

@@ -1,0 +1,31 @@
+"""The process-long parts that stages, jobs and endpoints work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from reach_cli.config.model import ModelSettings
+from reach_cli.core.bus import Bus
+from reach_cli.core.chat_model import ChatModel
+from reach_cli.core.clock import Clock
+from reach_cli.core.store import Store
+from reach_cli.core.tasks import Tasks
+from reach_cli.core.turn import Turn
+from reach_cli.gateway.dispatch.dispatcher import Dispatcher
+from reach_cli.gateway.turn_tokens import TurnTokens
+from reach_cli.resilience.outbound import Outbound
+from reach_cli.store.records.leases import Lease
+
+
+@dataclass
+class Services:
+    store: Store
+    clock: Clock
+    bus: Bus
+    lease: Lease
+    outbound: Outbound
+    dispatcher: Dispatcher
+    tokens: TurnTokens
+    chat_model: Callable[[ModelSettings], ChatModel]
+    tasks: Tasks = field(default_factory=Tasks)
+    observers: list[Callable[[Turn], None]] = field(default_factory=list)
+    """Told of each turn once its outcome is stored."""

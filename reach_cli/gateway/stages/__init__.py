@@ -1,0 +1,1 @@
+"""The steps of a turn; `gateway.pipeline` lists them in order."""

@@ -1,0 +1,125 @@
+"""Send a message to its agent, and look a turn up."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from starlette.responses import Response
+
+from reach_cli.core.decision import Candidate
+from reach_cli.core.errors import NotFound
+from reach_cli.core.message import API_CHANNEL, File, Message
+from reach_cli.core.reply import Attachment
+from reach_cli.core.turn import Failure, Status, Turn
+from reach_cli.server import turns
+from reach_cli.server.access import agent_in
+from reach_cli.server.endpoint import Call, endpoint
+from reach_cli.server.requests import Body, Id, JsonObject, TraceId
+from reach_cli.server.responses import problem, sse_event, sse_response
+
+
+class ChatRequest(Body):
+    message: str
+    session_id: Id | None = Field(None, description="A new session when absent.")
+    user_id: Id | None = Field(None, description="Without it nothing outlasts the session.")
+    tenant: Id | None = None
+    caller: Id | None = None
+    agent_id: Id | None = Field(None, description="Skips routing, as does `capability`.")
+    capability: Id | None = None
+    source: Id | None = Field(None, description="The channel that rules see; `api` when absent.")
+    files: Annotated[tuple[File | str, ...], Field(max_length=32)] | None = None
+    metadata: JsonObject | None = None
+    stream: bool | None = Field(None, description="Answer with server-sent events.")
+    background: bool | None = Field(None, description="Answer 202 as soon as it is stored.")
+    callback_url: Annotated[str, Field(max_length=2048)] | None = None
+    trace_id: TraceId | None = None
+    hop_count: int | None = Field(None, description="Echoed by an agent that calls back.")
+
+
+class ChatAnswer(BaseModel):
+    status: Status
+    answer: str
+    session_id: str
+    matched_agent: str | None
+    matched_capability: str | None
+    need_followup: bool
+    action_ids: list[str]
+    attachments: list[Attachment]
+    suggestions: list[Candidate]
+    also: list[Candidate]
+    error: Failure | None
+    turn_id: str
+    trace_id: str
+
+
+@endpoint("POST", "/v1/agent/chat", role="agent", answer=ChatAnswer)
+async def chat(call: Call, body: ChatRequest) -> Response:
+    """Route a message, call its agent and give the answer."""
+    call.trace_id = body.trace_id or call.trace_id
+    _recognise_callback(call, body)
+    principal = call.principal
+    message = Message(
+        body.message,
+        session_id=body.session_id or "",
+        user_id=body.user_id or "",
+        tenant="" if principal.hop_of else principal.tenant_for(body.tenant),
+        caller=principal.name if principal.hop_of else principal.caller(body.caller),
+        channel=body.source or API_CHANNEL,
+        agent=body.agent_id,
+        capability=body.capability,
+        files=tuple(File(url=f) if isinstance(f, str) else f for f in body.files or ()),
+        metadata=body.metadata or {},
+        read_only=principal.read_only,
+        callback_url=body.callback_url,
+    )
+    if not body.stream:
+        return turns.turn_response(await turns.whole_turn(call, message))
+    stream = await turns.streamed_turn(call, message)
+    return (
+        turns.turn_response(stream) if isinstance(stream, Turn) else sse_response(_events(stream))
+    )
+
+
+def _recognise_callback(call: Call, body: ChatRequest) -> None:
+    """An agent that calls back without its token is known by its name and the trace id."""
+    principal = call.principal
+    as_agent = body.caller in call.gateway.registry.agents
+    if principal.hop_of or not (as_agent or (body.caller is None and body.hop_count is not None)):
+        return
+    for run in reversed(call.gateway.running.values()):
+        turn = run.turn
+        if (
+            turn.trace_id == call.trace_id
+            and turn.agent
+            and body.caller in (None, turn.agent)
+            and principal.speaks_as(turn.agent)
+            and principal.tenant in (None, turn.message.tenant)
+            and (turn.message.read_only or not principal.read_only)
+        ):
+            call.principal = agent_in(turn, list(turn.path))
+            return
+
+
+async def _events(stream: AsyncIterator[turns.StreamItem]) -> AsyncIterator[bytes]:
+    async for kind, value in stream:
+        if kind == "ping":
+            yield b": ping\n\n"
+        elif kind != "end":
+            yield sse_event({"text": value}, kind)
+        elif turns.has_failed(value):
+            details = problem(value.failure, value.trace_id, **turns.failure_fields(value))
+            yield sse_event(details, "error")
+        else:
+            yield sse_event(value.result(), "done")
+
+
+@endpoint("GET", "/v1/turns/{turn_id}", role="user", answer=ChatAnswer)
+async def get_turn(call: Call, turn_id: str) -> object:
+    """A turn's answer, as it stands now."""
+    turn = await call.gateway.turns.get(turn_id)
+    if turn is None or not call.principal.may_read(turn.message.caller, turn.message.tenant):
+        raise NotFound("there is no such turn", help="it may have expired, or be another caller's")
+    return turn.result()
+
+
+ENDPOINTS = (chat, get_turn)

@@ -1,0 +1,55 @@
+"""Ask the router without calling an agent."""
+
+import time
+
+from pydantic import BaseModel
+
+from reach_cli.core.decision import Candidate, Via
+from reach_cli.core.message import API_CHANNEL, Message
+from reach_cli.server.endpoint import Call, endpoint
+from reach_cli.server.requests import Body, Id, JsonObject, TraceId
+
+
+class RouteRequest(Body):
+    query: str
+    caller: Id | None = None
+    capability: Id | None = None
+    channel: Id | None = None
+    tenant: Id | None = None
+    metadata: JsonObject | None = None
+    trace_id: TraceId | None = None
+
+
+class RouteAnswer(BaseModel):
+    matched_agent: str | None
+    matched_capability: str | None
+    confidence: float
+    via: Via
+    candidates: list[Candidate]
+    also: list[Candidate]
+    reason: str | None
+    latency_ms: float
+    trace_id: str
+
+
+@endpoint("POST", "/v1/route", role="agent", answer=RouteAnswer)
+async def route(call: Call, body: RouteRequest) -> object:
+    """Which agent would get this message. No agent is called, and the decision is traced."""
+    call.trace_id, started = body.trace_id or call.trace_id, time.perf_counter()
+    message = Message(
+        body.query,
+        tenant=call.principal.tenant_for(body.tenant),
+        caller=call.principal.caller(body.caller),
+        channel=body.channel or API_CHANNEL,
+        capability=body.capability,
+        metadata=body.metadata or {},
+    )
+    decision = await call.gateway.decide(message, trace_id=call.trace_id)
+    return {
+        **{name: getattr(decision, name) for name in decision.__dataclass_fields__},
+        "latency_ms": round((time.perf_counter() - started) * 1000, 3),
+        "trace_id": call.trace_id,
+    }
+
+
+ENDPOINTS = (route,)

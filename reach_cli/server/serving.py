@@ -1,0 +1,127 @@
+"""Runs the server: listens, serves, and drains when it is told to stop."""
+
+import asyncio
+import gc
+import os
+import signal
+import socket
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+
+from reach_cli.config.settings import ApiKey
+from reach_cli.core import bounds
+from reach_cli.core.clock import Clock
+from reach_cli.core.errors import ReachError
+from reach_cli.core.logs import log
+from reach_cli.routing.router import Router
+from reach_cli.server.app import build_app
+from reach_cli.server.protocol import BoundedProtocol
+from reach_cli.server.reloading import follow_files
+from reach_cli.server.site import Site
+from reach_cli.server.turn_log import log_scores, log_turn
+from reach_cli.transports.target import CallAgent
+from reach_cli.wiring import open_gateway
+
+# Longer than a load balancer's idle time, so that it is never reach that closes first.
+_KEEP_ALIVE_SECONDS = 75
+
+
+@dataclass(frozen=True)
+class ServeOptions:
+    config: Path
+    db: Path | None = None
+    model: str | None = None
+    debug: bool = False
+    extra_keys: Sequence[ApiKey] = ()
+    call_agent: CallAgent | None = None
+    clock: Clock | None = None
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # `serve` has them: turns drain first, while agents can still call back
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise ReachError(
+            f"cannot listen on {host}:{port}: {reason}",
+            help="stop what is using it, or choose another with --host and --port",
+        ) from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@asynccontextmanager
+async def serving(
+    router: Router, listener: socket.socket, options: ServeOptions
+) -> AsyncIterator[Site]:
+    """Serves while the block runs, and drains when it ends."""
+    async with open_gateway(
+        router, db=options.db, clock=options.clock, call_agent=options.call_agent
+    ) as gateway:
+        site = Site(
+            gateway,
+            config=options.config,
+            host=listener.getsockname()[0],
+            model=options.model,
+            extra_keys=options.extra_keys,
+        )
+        gateway.services.observers += [log_scores, log_turn] if options.debug else [log_turn]
+        gateway.services.tasks.every(1, "follow_files", lambda: follow_files(site))
+        server = _Server(
+            uvicorn.Config(
+                build_app(site),
+                http=BoundedProtocol,
+                interface="asgi3",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                proxy_headers=False,
+                ws_max_size=bounds.REQUEST_BYTES,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=2,
+            )
+        )
+        running = asyncio.create_task(server.serve([listener]))
+        try:
+            yield site
+        finally:
+            site.draining = True
+            log("draining", turns=len(gateway.running))
+            await gateway.services.tasks.drain(gateway.registry.settings.server.drain_timeout)
+            server.should_exit = True
+            await running
+
+
+async def serve(router: Router, listener: socket.socket, options: ServeOptions) -> None:
+    """Until SIGTERM or Ctrl-C. A second one does not wait for running turns."""
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def on_signal(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(stop.set)
+
+    async with serving(router, listener, options):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, on_signal)
+        # What is loaded by now stays, so collections need not walk it.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        registry = router.registry
+        log("READY", url=url_of(listener), agents=len(registry.agents), version=registry.version)
+        await stop.wait()
+    log("stopped")

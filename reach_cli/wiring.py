@@ -1,0 +1,105 @@
+"""The one place that picks adapters. Each is imported only when it is configured."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reach_cli.config.registry import Registry
+from reach_cli.config.settings import Settings
+from reach_cli.core.bus import LocalBus
+from reach_cli.core.clock import Clock, SystemClock
+from reach_cli.core.errors import ReachError, StoreUnavailable
+from reach_cli.core.store import Store
+
+if TYPE_CHECKING:
+    from reach_cli.gateway.gateway import Gateway
+    from reach_cli.routing.router import Router
+    from reach_cli.transports.target import CallAgent
+
+STATE_DB = Path(".reach/state.db")
+SIMULATE_DB = Path(".reach/simulate.db")
+
+
+def sqlite_path(root: Path, settings: Settings, db: Path | None) -> Path | None:
+    """The store's file, or None when the store is Postgres."""
+    return db or (None if settings.state.url else root / STATE_DB)
+
+
+@asynccontextmanager
+async def open_store(
+    root: Path, settings: Settings, db: Path | None = None, *, create: bool = False
+) -> AsyncIterator[Store]:
+    """The project's store, or the SQLite file `db`."""
+    from reach_cli.store.sqlite import SqliteStore
+
+    path = sqlite_path(root, settings, db) or root / STATE_DB
+    if not create and not path.exists():
+        raise ReachError(
+            f"there is no store at {path}",
+            help="`reach serve` makes it; name another project with -c, or a file with --db",
+        )
+    store = SqliteStore(path)
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+@asynccontextmanager
+async def open_gateway(
+    router: "Router",
+    *,
+    db: Path | None = None,
+    clock: Clock | None = None,
+    call_agent: "CallAgent | None" = None,
+) -> AsyncIterator["Gateway"]:
+    """A running gateway. `call_agent` stands in for every transport."""
+    from reach_cli.gateway.chores import start_chores
+    from reach_cli.gateway.dispatch.dispatcher import Dispatcher
+    from reach_cli.gateway.gateway import Gateway
+    from reach_cli.gateway.services import Services
+    from reach_cli.gateway.turn_tokens import TurnTokens
+    from reach_cli.resilience.outbound import local_outbound
+    from reach_cli.store.records.leases import Lease
+    from reach_cli.store.records.signing_keys import signing_key
+    from reach_cli.transports.openai_model import OpenAIModel
+
+    registry, clock = router.registry, clock or SystemClock()
+    path = sqlite_path(registry.root, registry.settings, db)
+    async with AsyncExitStack() as stack:
+        store = await stack.enter_async_context(
+            open_store(registry.root, registry.settings, db, create=True)
+        )
+        lease = Lease(store, path and path.with_name(f"{path.name}.processes"))
+        await lease.renew()
+
+        @stack.push_async_callback
+        async def release_lease() -> None:
+            with suppress(StoreUnavailable):
+                await lease.release()
+
+        outbound = local_outbound(clock)
+        stack.push_async_callback(outbound.close)
+        services = Services(
+            store=store,
+            clock=clock,
+            bus=LocalBus(),
+            lease=lease,
+            outbound=outbound,
+            dispatcher=Dispatcher(outbound, call_agent),
+            tokens=TurnTokens(await signing_key(store, "turn tokens")),
+            chat_model=lambda settings: OpenAIModel(outbound, settings),
+        )
+        stack.push_async_callback(services.tasks.cancel)
+        gateway = Gateway(router, services)
+        start_chores(gateway)
+        yield gateway
+
+
+async def compile_router(registry: Registry, model: str | None = None) -> "Router":
+    """Off the event loop, which goes on serving meanwhile."""
+    from reach_cli.routing.build import build_router
+
+    return await asyncio.to_thread(build_router, registry, model=model)

@@ -1,0 +1,24 @@
+import pytest
+
+RULES = [
+    {"keywords": ["order", "订单"], "capability": "order.track"},
+    {"keywords": ["refund"], "capability": "finance.refund"},
+]
+
+
+@pytest.fixture
+def shop(project, agents):
+    """Two agents behind keyword rules; keyword arguments add to their files and to reach.yaml."""
+
+    def write(orders=None, finance=None, **settings):
+        return project(
+            {
+                "reach.yaml": {"routing": {"strategy": "rules_only", "rules": RULES}, **settings},
+                "agents/orders.yaml": agents.declare("orders", "order.track", **(orders or {})),
+                "agents/finance.yaml": agents.declare(
+                    "finance", "finance.refund", **(finance or {})
+                ),
+            }
+        )
+
+    return write
