@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from reach_cli.core.store import Store
 
 if TYPE_CHECKING:
     from reach_cli.gateway.gateway import Gateway
+    from reach_cli.resilience.outbound import Outbound
     from reach_cli.routing.router import Router
     from reach_cli.transports.target import CallAgent
 
@@ -54,6 +56,7 @@ async def open_gateway(
     db: Path | None = None,
     clock: Clock | None = None,
     call_agent: "CallAgent | None" = None,
+    outbound: "Outbound | None" = None,
 ) -> AsyncIterator["Gateway"]:
     """A running gateway. `call_agent` stands in for every transport."""
     from reach_cli.gateway.chores import start_chores
@@ -80,8 +83,9 @@ async def open_gateway(
             with suppress(StoreUnavailable):
                 await lease.release()
 
-        outbound = local_outbound(clock)
-        stack.push_async_callback(outbound.close)
+        if outbound is None:
+            outbound = local_outbound(clock)
+            stack.push_async_callback(outbound.close)
         services = Services(
             store=store,
             clock=clock,
@@ -90,7 +94,7 @@ async def open_gateway(
             outbound=outbound,
             dispatcher=Dispatcher(outbound, call_agent),
             tokens=TurnTokens(await signing_key(store, "turn tokens")),
-            chat_model=lambda settings: OpenAIModel(outbound, settings),
+            chat_model=partial(OpenAIModel, outbound),
         )
         stack.push_async_callback(services.tasks.cancel)
         gateway = Gateway(router, services)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Controls, and the marks that reorder a line, except newline and tab.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FIGURE = re.compile(r"[-+–—\d,.]*\s?(%|ms|s|x)?")
 
 
 def printable(text: str) -> str:
@@ -57,10 +58,12 @@ def show_table(
     from rich.table import Table
 
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-    for header in headers:
-        table.add_column(header, overflow="fold")
-    for row in rows:
-        table.add_row(*("" if cell is None else one_line(str(cell), 200) for cell in row))
+    cells = [["" if cell is None else one_line(str(cell), 200) for cell in row] for row in rows]
+    for column, header in enumerate(headers):
+        figures = cells and all(_FIGURE.fullmatch(row[column]) for row in cells)
+        table.add_column(header, overflow="fold", justify="right" if figures else "left")
+    for row in cells:
+        table.add_row(*row)
     console().print(table)
 
 

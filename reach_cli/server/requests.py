@@ -9,22 +9,15 @@ from starlette.types import Receive
 
 from reach_cli.core import bounds
 from reach_cli.core.errors import BadRequest, Invalid, ReachError, TooLarge, did_you_mean
+from reach_cli.core.nesting import too_deep
 
 M = TypeVar("M", bound=BaseModel)
 
 
 def _shallow(value: Any) -> Any:
-    level = [value]
-    for _ in range(bounds.JSON_DEPTH):
-        level = [
-            item
-            for each in level
-            if isinstance(each, dict | list)
-            for item in (each.values() if isinstance(each, dict) else each)
-        ]
-        if not level:
-            return value
-    raise ValueError(f"nested more than {bounds.JSON_DEPTH} levels deep")
+    if too_deep(value):
+        raise ValueError(f"nested more than {bounds.JSON_DEPTH} levels deep")
+    return value
 
 
 Id = Annotated[str, Field(max_length=bounds.ID_CHARACTERS, pattern=r"^[^\x00-\x1f\x7f]*$")]

@@ -1,0 +1,1 @@
+"""Figures beside peers, and drills. Run one with `python -m benchmarks.NAME`."""

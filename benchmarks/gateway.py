@@ -1,0 +1,195 @@
+"""The gateway under load, beside a FastAPI forwarder and the LiteLLM proxy.
+
+python -m benchmarks.gateway [rules] [peers] [encoder] [slow] [memory]
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import aiohttp
+import httpx
+import yaml
+from aiohttp import web
+
+from benchmarks import datasets
+from benchmarks.environments import peer_python
+from benchmarks.load import Load, free_port, instant_agent, reach_serve, running, wrk
+
+CHAT = "/v1/agent/chat"
+RULED = {"message": "where is order A-1001", "session_id": "s@N@", "user_id": "u@N@"}
+RULE = {"keywords": ["A-1001"], "agent": "orders"}
+
+
+def write_project(folder: Path, agent_url: str, examples=(), **settings) -> Path:
+    """An agent behind a rule and, learned from `examples`, one for each of their labels."""
+    learned = datasets.registry_from(list(examples)).agents.values()
+    agents = [agent.model_dump(exclude_defaults=True, mode="json") for agent in learned]
+    routing = {"semantic": {"embedding_model": datasets.ENGLISH}, "rules": [RULE]}
+    if not agents:
+        routing["strategy"] = "rules_only"
+    (folder / "agents").mkdir(parents=True)
+    (folder / "reach.yaml").write_text(yaml.safe_dump({"routing": routing, **settings}))
+    for agent in [*agents, {"name": "orders", "capabilities": ["order.track"]}]:
+        agent["channels"] = [{"type": "http", "endpoint": agent_url}]
+        (folder / f"agents/{agent['name']}.yaml").write_text(yaml.safe_dump(agent))
+    return folder
+
+
+def warmed(url: str, body: object, seconds: int) -> Load:
+    wrk(url, [body], 2)
+    return wrk(url, [body], seconds)
+
+
+def completed_turns(project: Path) -> int:
+    with closing(sqlite3.connect(project / ".reach/state.db")) as store:
+        return store.execute("SELECT count(*) FROM turns WHERE status = 'completed'").fetchone()[0]
+
+
+def rules(folder: Path, agent: str, options: argparse.Namespace) -> Load:
+    with reach_serve(write_project(folder, agent)) as server:
+        load = warmed(server.url + CHAT, RULED, options.seconds)
+    print(f"reach               {load}  ({completed_turns(folder):,} turns stored)")
+    return load
+
+
+def peers(folder: Path, agent: str, options: argparse.Namespace) -> None:
+    python = peer_python("gateways", "litellm[proxy]", "fastapi", "httpx", "uvicorn[standard]")
+    ours = rules(folder, agent, options)
+
+    port = free_port()
+    forwarder = [python, "-m", "uvicorn", "forwarder:app", "--app-dir", Path(__file__).parent]
+    quietly = ["--port", port, "--no-access-log"]
+    with running([*forwarder, *quietly], port, env={"AGENT_URL": agent}) as server:
+        load = warmed(server.url + CHAT, RULED, options.seconds)
+    print(f"FastAPI + httpx     {load}  reach is {ours.rate / load.rate:.1f}x")
+
+    model = {"model": "openai/m", "api_base": f"{agent}/v1", "api_key": "unused"}
+    config = {"model_list": [{"model_name": "m", "litellm_params": model}]}
+    (folder / "litellm.yaml").write_text(yaml.safe_dump(config))
+    key, port = "sk-" + random.randbytes(16).hex(), free_port()
+    proxy = [python.with_name("litellm"), "--config", folder / "litellm.yaml", "--port", port]
+    env = {
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "LITELLM_LOG": "ERROR",
+        "LITELLM_MASTER_KEY": key,
+    }
+    body = {"model": "m", "messages": [{"role": "user", "content": RULED["message"]}]}
+    with running([*proxy, "--host", "127.0.0.1"], port, "/health/liveliness", env) as server:
+        url = f"{server.url}/v1/chat/completions"
+        wrk(url, [body], 3, key=key)
+        load = wrk(url, [body], options.seconds, key=key)
+    print(f"LiteLLM proxy       {load}  reach is {ours.rate / load.rate:.1f}x")
+
+
+def replay_seconds(project: Path, queries: list[str]) -> float:
+    log = project / "log.jsonl"
+    log.write_text("".join(json.dumps({"query": query}) + "\n" for query in queries))
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "reach_cli", "replay", log, "-c", project]
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def encoder(folder: Path, agent: str, options: argparse.Namespace) -> None:
+    examples = datasets.rows("clinc150", "train_10", options.data)
+    known = {row["query"] for row in examples}
+    unseen = sorted(
+        {row["query"] for row in datasets.rows("clinc150", "train", options.data)} - known
+    )
+    random.Random(0).shuffle(unseen)
+    project = write_project(folder, agent, examples)
+    replay_seconds(project, unseen[:64])  # compiles the router
+    start_up = replay_seconds(project, unseen[:64])
+    replay_rate = (len(unseen) - 64) / (replay_seconds(project, unseen) - start_up)
+    print(f"replay              {replay_rate:8,.0f} rows/s, without its start-up")
+
+    bodies = [{"message": query} for query in unseen]
+    seconds = max(1, min(options.seconds, int(len(unseen) / replay_rate)))
+    with reach_serve(project) as server:
+        wrk(server.url + CHAT, [RULED], 1)
+        load = wrk(server.url + CHAT, bodies, seconds)
+    assert load.requests <= len(unseen), "some queries were sent twice"
+    print(f"unseen queries      {load}  {load.rate / replay_rate:.0%} of replay")
+
+    with reach_serve(project) as server, ThreadPoolExecutor() as pool, httpx.Client() as client:
+        flood, waits = pool.submit(wrk, server.url + CHAT, bodies, seconds), []
+        while not flood.done():
+            waits.append(client.post(server.url + CHAT, json={"message": "A-1001"}).elapsed)
+            time.sleep(0.02)
+    median = statistics.median(waits).total_seconds() * 1000
+    print(f"a rule beside them  median {median:.1f} ms, theirs {flood.result().median_ms:.1f} ms")
+
+
+def slow(folder: Path, agent: str, options: argparse.Namespace) -> None:
+    users, turns_each, calls = 200, 5, []
+
+    async def answer(request: web.Request) -> web.Response:
+        calls.append((await request.json())["turn_id"])
+        await asyncio.sleep(2)
+        return web.json_response({"reply_text": "ok"})
+
+    async def converse(client: aiohttp.ClientSession, url: str, user: int) -> list[float]:
+        waits = []
+        for _ in range(turns_each):
+            started = time.perf_counter()
+            async with client.post(url, json=RULED | {"session_id": f"s{user}"}) as response:
+                if (await response.json())["status"] == "completed":
+                    waits.append(time.perf_counter() - started)
+        return waits
+
+    async def run() -> list[float]:
+        app, port = web.Application(), free_port()
+        app.router.add_post("/", answer)
+        runner = web.AppRunner(app)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", port, backlog=users).start()
+        with reach_serve(write_project(folder, f"http://127.0.0.1:{port}/")) as server:
+            async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as client:
+                each = [converse(client, server.url + CHAT, user) for user in range(users)]
+                waits = [wait for waits in await asyncio.gather(*each) for wait in waits]
+        await runner.cleanup()
+        return waits
+
+    waits = asyncio.run(run())
+    print(
+        f"{users} users, 2 s agent  {users * turns_each} sent, {len(calls)} calls,"
+        f" {len(waits)} answered, {completed_turns(folder)} stored; slowest {max(waits):.2f} s"
+    )
+
+
+def memory(folder: Path, agent: str, options: argparse.Namespace) -> None:
+    with reach_serve(write_project(folder, agent)) as server:
+        sessions = 0
+        while sessions < 120_000:
+            sessions += wrk(server.url + CHAT, [RULED], 4).requests
+            print(f"after {sessions:7,} sessions  {server.memory_mib():.1f} MiB")
+
+
+PARTS = {part.__name__: part for part in (rules, peers, encoder, slow, memory)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS)[1:])
+    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--data", type=Path, default=datasets.DATA)
+    options = parser.parse_args()
+    with instant_agent() as agent:
+        for name in options.parts:
+            with tempfile.TemporaryDirectory() as folder:
+                PARTS[name](Path(folder), agent, options)
+
+
+if __name__ == "__main__":
+    main()
