@@ -1,6 +1,7 @@
 """The base of everything that users declare, and the types of its fields."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import (
@@ -15,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from reach_cli.config.document import Scalar, locate, typed
+from reach_cli.config.values import Fields, Scalar, locate, typed
 from reach_cli.core.errors import ReachError
 from reach_cli.core.place import Place
 from reach_cli.core.rate import Rate, parse_duration
@@ -35,10 +36,17 @@ class _Origin:
         return isinstance(other, _Origin)
 
 
-def _is_deferred(annotation: Any) -> bool:
-    if isinstance(annotation, type) and issubclass(annotation, Deferred):
+@dataclass(frozen=True, slots=True)
+class UnsetVariable:
+    """Stands in for a value whose variable is not set, and so fails that one field's check."""
+
+    error: ReachError
+
+
+def _keeps_variables(annotation: Any) -> bool:
+    if annotation is Any or (isinstance(annotation, type) and issubclass(annotation, Deferred)):
         return True
-    return any(_is_deferred(part) for part in get_args(annotation))
+    return any(_keeps_variables(part) for part in get_args(annotation))
 
 
 class Declaration(BaseModel):
@@ -56,6 +64,16 @@ class Declaration(BaseModel):
         """Where this declaration stands, or the part of it at `path`."""
         return locate(self._origin.value, path, key=key) or Place("reach.yaml")
 
+    def as_typed(self, key: str) -> Any:
+        """A field as it was read from YAML, with its places and quotes; None if it was not."""
+        fields = self._origin.value
+        return fields.get(key) if isinstance(fields, dict) else None
+
+    def is_intact(self, *keys: str) -> bool:
+        """Whether these fields, or all, are as typed, with no faulty part left out."""
+        lost = getattr(self._origin.value, "lost", set())
+        return lost.isdisjoint(keys) if keys else not lost
+
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
         """Turn a short way of writing this declaration into its mapping."""
@@ -66,11 +84,15 @@ class Declaration(BaseModel):
     def _remember_origin(cls, value: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
         if isinstance(value, cls):
             return value
+        if isinstance(value, Fields):
+            value.read_as = cls
         fields = cls.from_shorthand(value)
         if isinstance(fields, dict):
-            # A key with nothing after it means the default.
+            # A key with nothing after it means the default; an `x-` key holds anchors or notes.
             fields = {
-                name: cls._expanded(name, item) for name, item in fields.items() if item is not None
+                name: cls._expanded(name, item)
+                for name, item in fields.items()
+                if item is not None and not name.startswith("x-")
             }
         declaration = handler(fields)
         declaration._origin = _Origin(value)
@@ -81,12 +103,12 @@ class Declaration(BaseModel):
         if not isinstance(value, Scalar) or "${" not in value or name in _VERBATIM:
             return value
         field = cls.model_fields.get(name)
-        if field is None or _is_deferred(field.annotation):
+        if field is None or _keeps_variables(field.annotation):
             return value
         try:
             return expand(value)
         except ReachError as error:
-            raise ValueError(f"{name}: {error.message}") from None
+            return UnsetVariable(error)
 
 
 def _from_text(parse: Callable[[Any], Any]) -> PlainValidator:
@@ -107,6 +129,9 @@ def _duration(value: Any) -> float:
 
 
 def _one_or_many(value: Any) -> Any:
+    if isinstance(value, list):
+        # A dash with nothing after it is a line that somebody meant to fill in.
+        return [item for item in value if item is not None] if None in value else value
     return [value] if isinstance(value, str) else value
 
 

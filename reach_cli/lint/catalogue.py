@@ -17,6 +17,7 @@ class LintRule:
     code: str
     name: str
     severity: Severity
+    ignorable: bool
     summary: str
     page: str
     """Markdown, below the summary."""
@@ -30,11 +31,23 @@ def catalogue() -> Mapping[str, LintRule]:
     return {rule.code: rule for rule in found}
 
 
+def find_rule(code_or_name: str) -> LintRule | None:
+    named = (rule for rule in catalogue().values() if rule.name == code_or_name.lower())
+    return catalogue().get(code_or_name.upper()) or next(named, None)
+
+
 def _rule(module_name: str) -> LintRule:
     module = import_module(f"{rules.__name__}.{module_name}")
     code, _, name = module_name.partition("_")
     summary, _, page = (module.__doc__ or "").strip().partition("\n")
     check = getattr(module, "check", None)
+    ignorable = getattr(module, "IGNORABLE", module.SEVERITY is Severity.WARNING)
     return LintRule(
-        code.upper(), name.replace("_", "-"), module.SEVERITY, summary, page.strip(), check
+        code.upper(),
+        name.replace("_", "-"),
+        module.SEVERITY,
+        ignorable,
+        summary,
+        page.strip(),
+        check,
     )

@@ -5,16 +5,17 @@ from pathlib import Path
 
 from reach_cli.config.project import read_files, read_project
 from reach_cli.config.registry import Registry
+from reach_cli.config.validation import InvalidFiles
 from reach_cli.core.diagnostic import Diagnostic
-from reach_cli.core.errors import Invalid
+from reach_cli.lint.run import lint
+
+__all__ = ["InvalidFiles", "InvalidRegistry", "load_files", "load_registry"]
 
 
-class InvalidRegistry(Invalid):
+class InvalidRegistry(InvalidFiles):
     def __init__(self, registry: Registry, diagnostics: list[Diagnostic]) -> None:
-        first = diagnostics[0]
-        super().__init__(first.message, place=first.place, help="see every problem: reach validate")
+        super().__init__(diagnostics)
         self.registry = registry
-        self.diagnostics = diagnostics
 
 
 def load_registry(config: Path) -> Registry:
@@ -25,7 +26,7 @@ def load_files(root: Path, files: Mapping[str, str]) -> Registry:
     return _accepted(*read_files(root, files))
 
 
-def _accepted(registry: Registry, problems: list[Diagnostic]) -> Registry:
-    if problems:
-        raise InvalidRegistry(registry, problems)
+def _accepted(registry: Registry, faults: list[Diagnostic]) -> Registry:
+    if errors := lint(registry, faults, warnings=False):
+        raise InvalidRegistry(registry, errors)
     return registry

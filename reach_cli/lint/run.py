@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Diagnostic, Severity
-from reach_cli.lint.catalogue import catalogue
+from reach_cli.lint.catalogue import catalogue, find_rule
 from reach_cli.lint.finding import Finding
 
 
@@ -12,7 +12,8 @@ def lint(
     registry: Registry, faults: Sequence[Diagnostic] = (), *, warnings: bool = True
 ) -> list[Diagnostic]:
     """The `faults` met in reading the files, and what the rules find, in file order."""
-    ignored = {code.upper() for code in registry.settings.lint.ignore}
+    listed = map(find_rule, registry.settings.lint.ignore)
+    ignored = {rule.code for rule in listed if rule and rule.ignorable}
     faulty = {fault.place.path: registry.files.get(fault.place.path) for fault in faults}
 
     def follows_from_a_fault(finding: Finding) -> bool:

@@ -1,0 +1,34 @@
+"""A reference to an environment variable is ill-formed.
+
+It would be used as it stands, so a key would be the text `${API-KEY}` itself. A name is letters,
+digits and underscores, in braces:
+
+```yaml
+api_key: ${API_KEY}
+endpoint: ${ORDER_URL:-http://127.0.0.1:9001}   # with a default
+```
+"""
+
+import re
+from collections.abc import Iterator
+
+from reach_cli.config.registry import Registry
+from reach_cli.core.diagnostic import Severity
+from reach_cli.core.secrets import VARIABLE
+from reach_cli.lint.finding import Finding
+from reach_cli.lint.walk import deferred_texts
+
+SEVERITY = Severity.ERROR
+
+_ATTEMPT = re.compile(r"[$＄][{｛(]|\A(?:\$[A-Z][A-Z_]+|%[A-Z][A-Z_]+%|\{\{.*\}\})\Z")
+
+
+def check(registry: Registry) -> Iterator[Finding]:
+    for holder, key, text in deferred_texts(registry):
+        # A command's arguments may be a shell's script.
+        if key != "command" and _ATTEMPT.search(VARIABLE.sub("_", text.template)):
+            yield Finding(
+                f'"{key}" does not name its variable as ${{NAME}}',
+                text.place or holder.place(key),
+                "write ${NAME}, or ${NAME:-default}, with letters, digits and underscores",
+            )

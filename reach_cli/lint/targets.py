@@ -1,0 +1,66 @@
+"""Which projects the paths on a command line belong to."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reach_cli.config.discovery import AGENTS, SCENARIOS, TOOLS, WORKFLOWS, Layout, settings_file
+from reach_cli.config.project import is_settings, project_root, read_paths, read_project
+from reach_cli.config.registry import Registry
+from reach_cli.core.diagnostic import Diagnostic
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    registry: Registry
+    faults: list[Diagnostic]
+    asked: Sequence[Path]
+    """The files and folders whose findings are wanted; none means all."""
+
+    def concerns(self, name: str) -> bool:
+        path = Path(os.path.normpath(self.registry.root / name))
+        return not self.asked or any(path.is_relative_to(asked) for asked in self.asked)
+
+
+def targets(paths: Sequence[Path], config: Path) -> Iterator[Target]:
+    """A part of a project is checked with the rest of it, or its references would seem broken."""
+    wholes = [] if paths else [config]
+    parts: dict[Path, list[Path]] = {}
+    loose: list[Path] = []
+    for path in (project_root(each) / ("" if each.is_dir() else each.name) for each in paths):
+        if _is_project(path):
+            wholes.append(path)
+        elif project := _project_around(path, config):
+            parts.setdefault(project, []).append(path)
+        else:
+            (wholes if path.is_dir() else loose).append(path)
+    for whole in dict.fromkeys(wholes):
+        yield Target(*read_project(whole), asked=())
+    for project, asked in parts.items():
+        inside = [path for path in asked if SCENARIOS not in path.parts[len(project.parts) - 1 :]]
+        yield Target(*read_project(project, also=inside), asked)
+    if loose:
+        root = Path(os.path.commonpath([path.parent for path in loose]))
+        yield Target(*read_paths(Layout(root, root), loose), asked=())
+
+
+def _is_project(path: Path) -> bool:
+    if path.is_dir():
+        return settings_file(path) is not None or (path / AGENTS).is_dir()
+    return is_settings(path)
+
+
+def _project_around(path: Path, config: Path) -> Path | None:
+    named = project_root(config)
+    for folder in path.parents:
+        if folder == named and config.is_file():
+            return config.resolve()
+        if settings_file(folder):
+            return folder
+    holder = next(
+        (it for it in (path, *path.parents) if it.name in (AGENTS, TOOLS, WORKFLOWS)), None
+    )
+    # Further up, a folder of that name is a coincidence.
+    is_near = holder in (path, path.parent)
+    return holder.parent if holder and is_near and (holder.parent / AGENTS).is_dir() else None
