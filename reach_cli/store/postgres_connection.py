@@ -1,0 +1,124 @@
+"""A connection that sends a whole transaction, commit included, in one round trip.
+
+So no lock is held while this process thinks. It drives libpq's pipeline mode directly, because
+psycopg's cursors cost more for each statement than Postgres does.
+"""
+
+import asyncio
+import itertools
+from collections.abc import Sequence
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import DiagnosticField, ExecStatus
+from psycopg.pq.abc import PGresult
+
+from reach_cli.core.store import Row
+from reach_cli.store.postgres_values import Query, rows_of, with_numbered_marks
+
+APPLICATION = "reach"
+_DEFAULTS = {"connect_timeout": 3, "keepalives_idle": 10, "tcp_user_timeout": 10_000}
+_MOST_PREPARED = 1000
+
+
+class Refused(Exception):
+    """Postgres undid the transaction because of the query at `position`."""
+
+    def __init__(self, result: PGresult, position: int) -> None:
+        message = result.error_field(DiagnosticField.MESSAGE_PRIMARY) or result.error_message
+        super().__init__(message.decode(errors="replace"))
+        # libpq's own errors have no state, and mean that the connection broke.
+        self.state = (result.error_field(DiagnosticField.SQLSTATE) or b"08006").decode()
+        self.position = position
+
+
+class Connection:
+    def __init__(self, connection: psycopg.AsyncConnection) -> None:
+        self._owner, self._pq = connection, connection.pgconn
+        self._prepared: dict[object, bytes] = {}
+        self._names = (b"s%d" % number for number in itertools.count())
+        self._pq.enter_pipeline_mode()
+
+    @classmethod
+    async def open(cls, url: str, settings: str) -> "Connection":
+        given = {**_DEFAULTS, **conninfo_to_dict(url)}
+        given |= {"application_name": APPLICATION, "client_encoding": "UTF8"}
+        given["options"] = f"{given.get('options', '')} {settings}"
+        conninfo = psycopg.conninfo.make_conninfo("", **given)
+        return cls(await psycopg.AsyncConnection.connect(conninfo, autocommit=True))
+
+    def is_usable(self) -> bool:
+        """Finds out without a round trip that the server has hung up."""
+        try:
+            self._pq.consume_input()  # its farewell
+            self._pq.consume_input()  # the end of the stream
+        except psycopg.OperationalError:
+            return False
+        return len(self._prepared) < _MOST_PREPARED
+
+    def close(self) -> None:
+        self._pq.finish()
+
+    async def run(self, queries: Sequence[Query], timeout: float | None) -> list[list[Row]]:
+        """One transaction. After any error but Refused, nobody knows whether it was committed."""
+        try:
+            steps = self._send(queries)
+            async with asyncio.timeout(timeout):
+                results = await self._receive()
+        except BaseException:
+            self.close()
+            raise
+        rows: list[list[Row]] = []
+        for prepared, result in zip([*steps, None], results, strict=False):
+            if result.status == ExecStatus.FATAL_ERROR:
+                raise Refused(result, min(len(rows), len(queries) - 1))
+            if prepared:
+                self._prepared[prepared[0]] = prepared[1]
+            else:
+                rows.append(rows_of(result))
+        return rows
+
+    def _send(self, queries: Sequence[Query]) -> list[tuple[object, bytes] | None]:
+        """Gives an entry for each result to come: what it prepares, or None for a query's."""
+        steps: list[tuple[object, bytes] | None] = []
+        new: dict[object, bytes] = {}
+        for form, values in queries:
+            name = self._prepared.get(form) or new.get(form)
+            if name is None:
+                name = new[form] = next(self._names)
+                self._pq.send_prepare(name, with_numbered_marks(form[0]), form[1])
+                steps.append((form, name))
+            self._pq.send_query_prepared(name, values)
+            steps.append(None)
+        self._pq.pipeline_sync()
+        return steps
+
+    async def _receive(self) -> list[PGresult]:
+        pq = self._pq
+        results: list[PGresult] = []
+        while True:
+            await self._ready(to_write=bool(pq.flush()))
+            pq.consume_input()
+            ended = False
+            while not pq.is_busy():
+                result = pq.get_result()
+                if result is None:
+                    if ended:
+                        raise psycopg.OperationalError("the server closed the connection")
+                elif result.status == ExecStatus.PIPELINE_SYNC:
+                    return results
+                else:
+                    results.append(result)
+                ended = result is None
+
+    async def _ready(self, *, to_write: bool) -> None:
+        loop, socket, ready = asyncio.get_running_loop(), self._pq.socket, asyncio.Event()
+        loop.add_reader(socket, ready.set)
+        if to_write:
+            loop.add_writer(socket, ready.set)
+        try:
+            await ready.wait()
+        finally:
+            loop.remove_reader(socket)
+            if to_write:
+                loop.remove_writer(socket)
