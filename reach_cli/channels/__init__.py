@@ -1,1 +1,1 @@
-"""Chat platforms, one file each."""
+"""Chat platforms, a file each. `channel.Channel` is what another package implements."""

@@ -1,0 +1,112 @@
+"""A Chatwoot agent bot, which answers tickets, opens them, and hands them to people."""
+
+import hmac
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from reach_cli.channels.api import ApiChannel, Meaning, refused
+from reach_cli.channels.channel import Address, Content, Event, HandedBack, Incoming, Part, Request
+from reach_cli.channels.markup.blocks import Block
+from reach_cli.channels.markup.dialects import INVISIBLE, Markdown
+from reach_cli.channels.markup.split import written
+from reach_cli.channels.payload import json_object, list_at, text_at, texts_at
+from reach_cli.config.accounts import ChatwootAccount
+from reach_cli.core.errors import Invalid
+from reach_cli.core.message import File
+from reach_cli.core.rate import Rate
+from reach_cli.resilience.signatures import require_fresh, require_match
+
+_CHARACTERS = 150_000
+_STATUS_EVENTS = ("conversation_resolved", "conversation_status_changed")
+# Chatwoot runs outgoing text as a Liquid template, and finds mentions anywhere in it.
+_ACTIVE = re.compile(r"(?<=\{)(?=[{%])|(?<=mention:)(?=//)")
+
+
+class _Markdown(Markdown):
+    def write(self, blocks: Sequence[Block]) -> str:
+        return _ACTIVE.sub(INVISIBLE, super().write(blocks))
+
+
+class Chatwoot(ApiChannel[ChatwootAccount]):
+    settings_type = ChatwootAccount
+    default_api_base = "https://app.chatwoot.com"
+    callers = "ticket_user"
+    account_rate = Rate(3000, 60)
+    codes: ClassVar[Mapping[str, Meaning]] = {
+        "401": refused("check access_token, and connect the bot to the inbox"),
+        "404": refused("check account_id; the conversation may have been deleted"),
+    }
+
+    def verify(self, request: Request) -> Any:
+        timestamp = request.headers.get("x-chatwoot-timestamp", "")
+        signed = f"{timestamp}.".encode() + request.body
+        digest = hmac.digest(self.settings.secret.get().encode(), signed, "sha256")
+        require_match(f"sha256={digest.hex()}", request.headers.get("x-chatwoot-signature"))
+        require_fresh(timestamp, self.outbound.clock.now())
+        return json_object(request.body)
+
+    def normalise(self, payload: Any) -> Event:
+        event = text_at(payload, "event")
+        if event in _STATUS_EVENTS and text_at(payload, "status") in ("pending", "resolved"):
+            return HandedBack(text_at(payload, "id"))
+        # In any other status than `pending`, a person has the conversation.
+        kind = (event, text_at(payload, "message_type"), text_at(payload, "conversation.status"))
+        if kind != ("message_created", "incoming", "pending") or payload.get("private"):
+            return None
+        conversation = text_at(payload, "conversation.id")
+        return Incoming(
+            id=text_at(payload, "id"),
+            user=text_at(payload, "sender.id"),
+            conversation=conversation,
+            text=text_at(payload, "content"),
+            address={"to": conversation},
+            files=[
+                File(**texts_at(file, name="file_type", url="data_url"))
+                for file in list_at(payload, "attachments")
+            ],
+            metadata=texts_at(payload, sender_name="sender.name", inbox_id="inbox.id"),
+        )
+
+    def render(self, content: Content) -> list[Part]:
+        return [{"content": text} for text in written(content.blocks(), _Markdown(), _CHARACTERS)]
+
+    def handover(self, *, to_person: bool) -> list[Part]:
+        return [{"status": "open" if to_person else "pending"}]
+
+    def address(self, to: str) -> Address:
+        """With no conversation named, a message opens a ticket."""
+        if not to and not (self.settings.inbox_id and self.settings.contact_id):
+            raise Invalid(f'to open tickets, {self.peer} needs "inbox_id" and "contact_id"')
+        if to and not to.isdecimal():
+            raise Invalid(f'on {self.peer}, "to" is the number of a conversation')
+        return {"to": to}
+
+    async def send(self, address: Address, part: Part, key: str) -> None:
+        conversations = f"/api/v1/accounts/{self.settings.account_id}/conversations"
+        if not address["to"]:
+            ticket = {
+                "inbox_id": self.settings.inbox_id,
+                "contact_id": self.settings.contact_id,
+                "status": "open",
+                "message": {**part, "private": True},
+            }
+            await self._post(conversations, ticket)
+        elif "status" in part:
+            await self._post(f"{conversations}/{address['to']}/toggle_status", part)
+        else:
+            message = {**part, "message_type": "outgoing", "private": False}
+            await self._post(f"{conversations}/{address['to']}/messages", message)
+
+    async def _post(self, path: str, body: dict[str, Any]) -> None:
+        # With hyphens, because nginx drops headers that have underscores.
+        headers = {"Api-Access-Token": self.settings.access_token.get()}
+        await self.call("POST", path, headers=headers, json=body)
+
+    async def register(self, url: str) -> str:
+        return (
+            "In Settings > Bots, add a bot:\n"
+            f"  Webhook URL: {url}\n"
+            "Its access token and secret are access_token and secret.\n"
+            "Then choose the bot in each inbox's Bot Configuration."
+        )

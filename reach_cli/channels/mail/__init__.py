@@ -1,0 +1,1 @@
+"""The parts of the email channel. They need the `email` extra."""

@@ -1,0 +1,44 @@
+"""What a mail adds to its thread: no quotes, no signature."""
+
+import re
+
+import quotequail
+from inscriptis import get_text
+
+from reach_cli.core.bounds import MAIL_TEXT_CHARACTERS
+
+# quotequail knows no Chinese, so these clients' lines are given to it in English.
+_CHINESE_INTRO = re.compile(
+    r"^(?:.{0,200}\d.{0,200}(?:写道|寫道)[：:]"
+    r"|-{2,} *(?:原始邮件|原始郵件|回复的原邮件|转发的?邮件) *-{2,}"
+    r"|(?:发件人|寄件者)[：:].*\n(?:发送时间|日期|时间|收件人|寄件日期)[：:].*) *$",
+    re.MULTILINE,
+)
+_OUTLOOK_INTRO = re.compile(r"^From: .*\n(?:Sent|Date): .*\n(?=To: |Subject: )", re.MULTILINE)
+_INTRO = "-----Original Message-----"
+_SIGNATURE = re.compile(
+    r"\n(?:-- ?\n[\s\S]*"
+    r"|(?:Sent from my |Get Outlook for |发自我的|从我的.{1,20}发送).{0,40}\s*"
+    # A greeting alone on its line, then a few short lines that are no sentences.
+    r"|(?:(?:best|kind|warm) regards|regards|best wishes|best|sincerely|cheers|thanks|thank you"
+    r"|此致|祝好|谢谢)[,，.!！]?(?:\n+[^\n?？。]{1,40}(?<![.!])){0,5}\s*)\Z",
+    re.IGNORECASE,
+)
+
+
+def from_html(html: str) -> str:
+    html = html[: 10 * MAIL_TEXT_CHARACTERS]
+    return from_text("\n".join(line.strip() for line in get_text(html).splitlines()))
+
+
+def from_text(text: str) -> str:
+    text = "\n".join(text[:MAIL_TEXT_CHARACTERS].splitlines())
+    text = _OUTLOOK_INTRO.sub(f"{_INTRO}\n", _CHINESE_INTRO.sub(_INTRO, text))
+    pieces = quotequail.quote(text, limit=len(text) + 2, quote_intro_line=True)
+    lines = pieces[0][1].split("\n")
+    quoted = pieces[1][1].split("\n") if len(pieces) > 1 else []
+    # Where a quote is marked line by line, answers may stand between and below its lines.
+    marked = [number for number, line in enumerate(quoted[:5]) if line.startswith(">")]
+    lines += quoted[marked[0] :] if marked else []
+    new = "\n".join(line for line in lines if not line.startswith(">")).strip()
+    return _SIGNATURE.sub("", new).strip()

@@ -1,0 +1,117 @@
+"""From a mail's bytes to a message."""
+
+import base64
+import hashlib
+import re
+from email import message_from_bytes, policy
+from email.message import EmailMessage, MIMEPart
+from email.utils import parseaddr
+
+from reach_cli.channels.channel import Incoming
+from reach_cli.channels.mail import new_text
+from reach_cli.core.bounds import MAIL_BYTES, REPLY_BYTES
+from reach_cli.core.errors import Unauthorized
+from reach_cli.core.message import File, scope_key
+
+_ROBOT = re.compile(r"(?:mailer-daemon|postmaster|bounces?|no[-_.]?reply|do[-_.]?not[-_.]?reply)\b")
+_MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
+_REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|回复|答复|回覆)\s*[:：])+\s*", re.IGNORECASE)
+_MOST_REFERENCES = 20
+
+
+def read_mail(raw: bytes, own_address: str, authserv_id: str | None) -> Incoming | None:
+    """None for a mail that must get no automatic answer."""
+    mail = message_from_bytes(raw, policy=policy.default)
+    name, sender = parseaddr(_header(mail, "From"))
+    sender = sender.lower()
+    if "@" not in sender or sender == own_address.lower() or _is_automatic(mail, sender):
+        return None
+    dmarc = _dmarc(mail, authserv_id)
+    if dmarc == "fail":
+        raise Unauthorized("the sender failed DMARC")
+    own_ids = _ids(mail, "Message-ID")[:1]
+    parents = _ids(mail, "References") or _ids(mail, "In-Reply-To")
+    id_ = own_ids[0] if own_ids else hashlib.sha256(raw).hexdigest()
+    thread = [*parents[:1], *parents[1:][-_MOST_REFERENCES:], *own_ids]
+    subject = _REPLY_PREFIX.sub("", _header(mail, "Subject"))
+    body = mail.get_body(("plain", "html"))
+    text = _new_text(body) if body else ""
+    return Incoming(
+        id=scope_key(sender, id_),
+        user=sender,
+        conversation=scope_key(thread[0] if thread else id_),
+        text=text or subject,
+        # Never Reply-To or Return-Path: with a forged From, they would get another's answer.
+        address={"to": sender, "subject": f"Re: {subject}".strip(), "references": thread},
+        files=[
+            _file(part, is_whole=len(raw) < MAIL_BYTES)
+            for part in mail.walk()
+            if part is not body and _is_file(part)
+        ],
+        metadata={"subject": subject, "sender_name": name},
+        read_only=dmarc != "pass",
+    )
+
+
+def _repaired(text: str) -> str:
+    """Raw UTF-8 in a header arrives as surrogates."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _header(mail: EmailMessage, name: str) -> str:
+    return " ".join(_repaired(str(mail.get(name, ""))).split())
+
+
+def _ids(mail: EmailMessage, name: str) -> list[str]:
+    raw = " ".join(value for key, value in mail.raw_items() if key.lower() == name.lower())
+    return [id_ for id_ in _MESSAGE_ID.findall(raw) if "=?" not in id_]
+
+
+def _is_automatic(mail: EmailMessage, sender: str) -> bool:
+    return (
+        _header(mail, "Auto-Submitted").lower().split(";")[0].strip() not in ("", "no")
+        or _header(mail, "Return-Path") == "<>"
+        or _header(mail, "Precedence").lower() in ("bulk", "list", "junk", "auto_reply")
+        or any(name in mail for name in ("List-Id", "X-Autoreply", "X-Autorespond"))
+        or mail.get_content_type() == "multipart/report"
+        or _ROBOT.match(sender) is not None
+    )
+
+
+def _dmarc(mail: EmailMessage, authserv_id: str | None) -> str | None:
+    """By the topmost result only: those below it came with the mail."""
+    results = re.sub(r'"(?:[^"\\]|\\.)*"|\([^()]*\)', "", _header(mail, "Authentication-Results"))
+    server, *checks = (piece.strip().lower() for piece in results.split(";"))
+    if not authserv_id or server.split()[:1] != [authserv_id.lower()]:
+        return None
+    found = {match[1] for check in checks if (match := re.match(r"dmarc\s*=\s*(\w+)", check))}
+    return found.pop() if len(found) == 1 else None
+
+
+def _new_text(body: MIMEPart) -> str:
+    charset = body.get_content_charset("utf-8")
+    # Mail that says gb2312 often holds characters that only its successors have.
+    charset = {"gb2312": "gb18030", "gbk": "gb18030", "us-ascii": "utf-8"}.get(charset, charset)
+    try:
+        text = _content(body).decode(charset, errors="replace")
+    except LookupError:
+        text = _content(body).decode(errors="replace")
+    return (new_text.from_html if body.get_content_subtype() == "html" else new_text.from_text)(
+        text
+    )
+
+
+def _content(part: MIMEPart) -> bytes:
+    content = part.get_payload(decode=True)
+    return content if isinstance(content, bytes) else b""
+
+
+def _is_file(part: MIMEPart) -> bool:
+    is_text = part.get_content_maintype() == "text"
+    return not part.is_multipart() and (bool(part.get_filename()) or not is_text)
+
+
+def _file(part: MIMEPart, *, is_whole: bool) -> File:
+    content = _content(part)
+    data = base64.b64encode(content).decode() if is_whole and len(content) <= REPLY_BYTES else None
+    return File(_repaired(part.get_filename("")) or None, part.get_content_type(), data=data)

@@ -1,0 +1,1 @@
+"""Agents' Markdown: parsed once, split to a platform's limit, and written in its dialect."""
