@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from reach_cli.gateway.gateway import Gateway
     from reach_cli.resilience.outbound import Outbound
     from reach_cli.routing.router import Router
+    from reach_cli.store.records.leases import Lease
     from reach_cli.transports.target import CallAgent
+    from reach_cli.workflows.runner import Engine
 
 STATE_DB = Path(".reach/state.db")
 SIMULATE_DB = Path(".reach/simulate.db")
@@ -34,15 +36,21 @@ async def open_store(
     root: Path, settings: Settings, db: Path | None = None, *, create: bool = False
 ) -> AsyncIterator[Store]:
     """The project's store, or the SQLite file `db`."""
-    from reach_cli.store.sqlite import SqliteStore
+    store: Store
+    if db is None and settings.state.url:
+        from reach_cli.store.postgres import PostgresStore
 
-    path = sqlite_path(root, settings, db) or root / STATE_DB
-    if not create and not path.exists():
-        raise ReachError(
-            f"there is no store at {path}",
-            help="`reach serve` makes it; name another project with -c, or a file with --db",
-        )
-    store = SqliteStore(path)
+        store = await PostgresStore.open(settings.state.url.get())
+    else:
+        from reach_cli.store.sqlite import SqliteStore
+
+        path = db or root / STATE_DB
+        if not create and not path.exists():
+            raise ReachError(
+                f"there is no store at {path}",
+                help="`reach serve` makes it; name another project with -c, or a file with --db",
+            )
+        store = SqliteStore(path)
     try:
         yield store
     finally:
@@ -57,8 +65,12 @@ async def open_gateway(
     clock: Clock | None = None,
     call_agent: "CallAgent | None" = None,
     outbound: "Outbound | None" = None,
+    durable: bool = True,
 ) -> AsyncIterator["Gateway"]:
-    """A running gateway. `call_agent` stands in for every transport."""
+    """A running gateway. `call_agent` stands in for every transport.
+
+    Unless it is `durable`, jobs run without DBOS.
+    """
     from reach_cli.gateway.chores import start_chores
     from reach_cli.gateway.dispatch.dispatcher import Dispatcher
     from reach_cli.gateway.gateway import Gateway
@@ -68,6 +80,7 @@ async def open_gateway(
     from reach_cli.store.records.leases import Lease
     from reach_cli.store.records.signing_keys import signing_key
     from reach_cli.transports.openai_model import OpenAIModel
+    from reach_cli.workflows.runner import JobRunner
 
     registry, clock = router.registry, clock or SystemClock()
     path = sqlite_path(registry.root, registry.settings, db)
@@ -86,10 +99,15 @@ async def open_gateway(
         if outbound is None:
             outbound = local_outbound(clock)
             stack.push_async_callback(outbound.close)
+        bus = LocalBus()
+        jobs = JobRunner(
+            clock, bus, _job_engine(registry.settings, path, lease) if durable else None
+        )
         services = Services(
             store=store,
             clock=clock,
-            bus=LocalBus(),
+            bus=bus,
+            jobs=jobs,
             lease=lease,
             outbound=outbound,
             dispatcher=Dispatcher(outbound, call_agent),
@@ -97,9 +115,19 @@ async def open_gateway(
             chat_model=partial(OpenAIModel, outbound),
         )
         stack.push_async_callback(services.tasks.cancel)
+        stack.push_async_callback(jobs.close)
         gateway = Gateway(router, services)
         start_chores(gateway)
+        jobs.start()
         yield gateway
+
+
+def _job_engine(settings: Settings, path: Path | None, lease: "Lease") -> "Engine":
+    from reach_cli.workflows.engine import DbosEngine
+
+    if path is None and settings.state.url:
+        return DbosEngine(settings.state.url.get(), lease)
+    return DbosEngine(Path(f"{path}.jobs"), lease)
 
 
 async def compile_router(registry: Registry, model: str | None = None) -> "Router":

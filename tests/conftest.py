@@ -9,6 +9,8 @@ from hypothesis import settings
 from reach_cli.cli.app import run
 from tests.support.projects import SHARED, write_files
 
+pytest_plugins = ["tests.support.databases"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

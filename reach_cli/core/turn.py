@@ -72,6 +72,10 @@ class Turn:
     attachments: tuple[Attachment, ...] = ()
     need_followup: bool = False
     action_ids: list[str] = field(default_factory=list)
+    merged_into: str | None = None
+    """The turn that answered this message together with others of a burst."""
+    run_id: str | None = None
+    """The workflow run that it started."""
     failure: Failure | None = None
     finished_at: float | None = None
     events: list[dict[str, Any]] = field(default_factory=list)
@@ -95,6 +99,8 @@ class Turn:
             "attachments": self.attachments,
             "suggestions": decision.candidates if decision and refused else (),
             "also": decision.also if decision else (),
+            "merged_into": self.merged_into,
+            "run_id": self.run_id,
             "error": self.failure,
             "turn_id": self.turn_id,
             "trace_id": self.trace_id,

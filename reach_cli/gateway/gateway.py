@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from cachetools import LRUCache
+
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import Conflict, RateLimited, ReachError, StoreUnavailable
@@ -46,6 +48,8 @@ class Gateway:
         self.turns = Turns(services.store)
         self.running: dict[str, Run] = {}
         """The turns that this process has in hand."""
+        # Refused because the store was away, though it may have committed them.
+        self._never_started: LRUCache[str, str] = LRUCache(10_000)
 
     @property
     def registry(self) -> Registry:
@@ -125,7 +129,12 @@ class Gateway:
         """Store a new turn and see it through."""
         self.running[run.turn.turn_id] = run
         try:
-            return await self.carry(run, await self.admit(run, owned=True, dedupe_key=dedupe_key))
+            try:
+                standing = await self.admit(run, owned=True, dedupe_key=dedupe_key)
+            except StoreUnavailable as error:
+                self._never_started[run.turn.turn_id] = error.message
+                raise
+            return await self.carry(run, standing)
         finally:
             del self.running[run.turn.turn_id]
 
@@ -177,30 +186,38 @@ class Gateway:
                     return stored
                 raise
         if following:
-            services.bus.publish(f"ready:{following}")
+            next_id, is_background = following
+            services.bus.publish(f"ready:{next_id}")
+            if is_background and next_id not in self.running:
+                services.jobs.submit("turn", next_id)
         self._announce(run, to_listeners=turn.background)
         for observe in services.observers:
             observe(turn)
         return turn
 
     async def settle(
-        self, turn_id: str, outcome: Callable[[Run], None], also: Sequence[Statement] = ()
+        self,
+        turn_id: str,
+        outcome: Callable[[Run], None],
+        also: Sequence[Statement] = (),
+        *,
+        again: bool = False,
     ) -> Turn | None:
         """Give a turn that was left pending its outcome, and deliver it.
 
         `outcome` calls `run.end` or `run.fail`. None, with nothing written, if the turn has been
-        settled or forgotten; a turn that is still running is waited for.
+        forgotten or, unless `again`, settled. A turn that is still running is waited for.
         """
         turn = await self.wait(turn_id, None, until=lambda turn: turn.finished_at is not None)
-        if turn is None or turn.status is not Status.PENDING:
+        if turn is None or not (again or turn.status is Status.PENDING):
             return None
-        run = self.run_of(turn)
+        run, before = self.run_of(turn), turn.status.value
         outcome(run)
         turn.record("settled", status=turn.status)
         for stage in pipeline.DELIVER:
             await stage(run)
         try:
-            await self.turns.settle(turn, [*also, *run.also_write])
+            await self.turns.settle(turn, before, [*also, *run.also_write])
         except Conflict:
             return None
         self._announce(run, to_listeners=True)
@@ -244,7 +261,10 @@ class Gateway:
                 continue
             if taken := await self.turns.take(turn_id, lease.owner):
                 run = self.run_of(taken[0])
-                run.fail(interrupted(), Status.UNKNOWN)
+                if reason := self._never_started.pop(turn_id, None):
+                    run.fail(StoreUnavailable(reason))
+                else:
+                    run.fail(interrupted(), Status.UNKNOWN)
                 with suppress(Conflict):
                     await self.finish(run)
 

@@ -7,6 +7,7 @@ from reach_cli.config.model import ModelSettings
 from reach_cli.core.bus import Bus
 from reach_cli.core.chat_model import ChatModel
 from reach_cli.core.clock import Clock
+from reach_cli.core.jobs import Jobs
 from reach_cli.core.store import Store
 from reach_cli.core.tasks import Tasks
 from reach_cli.core.turn import Turn
@@ -24,6 +25,7 @@ class Services:
     lease: Lease
     outbound: Outbound
     dispatcher: Dispatcher
+    jobs: Jobs
     tokens: TurnTokens
     chat_model: Callable[[ModelSettings], ChatModel]
     tasks: Tasks = field(default_factory=Tasks)

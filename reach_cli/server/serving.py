@@ -39,6 +39,7 @@ class ServeOptions:
     extra_keys: Sequence[ApiKey] = ()
     call_agent: CallAgent | None = None
     clock: Clock | None = None
+    durable: bool = True
 
 
 class _Server(uvicorn.Server):
@@ -70,7 +71,11 @@ async def serving(
 ) -> AsyncIterator[Site]:
     """Serves while the block runs, and drains when it ends."""
     async with open_gateway(
-        router, db=options.db, clock=options.clock, call_agent=options.call_agent
+        router,
+        db=options.db,
+        clock=options.clock,
+        call_agent=options.call_agent,
+        durable=options.durable,
     ) as gateway:
         site = Site(
             gateway,
@@ -79,8 +84,9 @@ async def serving(
             model=options.model,
             extra_keys=options.extra_keys,
         )
-        gateway.services.observers += [log_scores, log_turn] if options.debug else [log_turn]
-        gateway.services.tasks.every(1, "follow_files", lambda: follow_files(site))
+        services = gateway.services
+        services.observers += [log_scores, log_turn] if options.debug else [log_turn]
+        services.tasks.every(1, "follow_files", lambda: follow_files(site))
         server = _Server(
             uvicorn.Config(
                 build_app(site),
@@ -102,7 +108,8 @@ async def serving(
         finally:
             site.draining = True
             log("draining", turns=len(gateway.running))
-            await gateway.services.tasks.drain(gateway.registry.settings.server.drain_timeout)
+            timeout = gateway.registry.settings.server.drain_timeout
+            await asyncio.gather(services.tasks.drain(timeout), services.jobs.drain(timeout))
             server.should_exit = True
             await running
 
@@ -115,7 +122,7 @@ async def serve(router: Router, listener: socket.socket, options: ServeOptions) 
         signal.signal(number, signal.SIG_DFL)
         loop.call_soon_threadsafe(stop.set)
 
-    async with serving(router, listener, options):
+    async with serving(router, listener, options) as site:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, on_signal)
         # What is loaded by now stays, so collections need not walk it.
@@ -123,5 +130,7 @@ async def serve(router: Router, listener: socket.socket, options: ServeOptions) 
         gc.set_threshold(20_000, 20, 20)
         registry = router.registry
         log("READY", url=url_of(listener), agents=len(registry.agents), version=registry.version)
+        if registry.settings.channels or registry.settings.actions.enabled or registry.workflows:
+            site.gateway.services.jobs.warm_up()
         await stop.wait()
     log("stopped")

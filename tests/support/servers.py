@@ -42,12 +42,15 @@ class Served(httpx.AsyncClient):
 
 @asynccontextmanager
 async def served(root, key=None, **options):
-    """The project's server in this event loop. `options` are those of ServeOptions."""
+    """The project's server in this event loop. `options` are those of ServeOptions.
+
+    Jobs run without DBOS unless `durable=True`.
+    """
     router = build_router(load_registry(root))
     with listen("127.0.0.1", 0) as listener:
         url, headers = url_of(listener), {"authorization": f"Bearer {key}"} if key else {}
         async with (
-            serving(router, listener, ServeOptions(root, **options)) as site,
+            serving(router, listener, ServeOptions(root, **{"durable": False, **options})) as site,
             Served(base_url=url, headers=headers, timeout=30, verify=False) as client,
         ):
             client.site, client.gateway, client.url = site, site.gateway, url

@@ -53,7 +53,6 @@ async def _ask(run: Run, agent: Agent, caller: str, reason: str) -> tuple[Agent,
         run.registry, turn, agent.name, request, _text_sink(run, agent)
     )
     turn.agent = turn.path[-1] = answered.name
-    turn.capability = request.capability
     return answered, reply
 
 
@@ -163,7 +162,8 @@ def _text_sink(run: Run, agent: Agent) -> TextSink | None:
 
 
 def may_be_held(run: Run, agent: Agent) -> bool:
-    return bool(agent.tools)
+    tools = run.registry.tools
+    return run.registry.settings.actions.enabled and any(tools[name].writes for name in agent.tools)
 
 
 def _schedule_notice(run: Run, agent: Agent) -> asyncio.TimerHandle | None:

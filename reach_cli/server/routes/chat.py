@@ -3,14 +3,14 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from starlette.responses import Response
 
-from reach_cli.core.decision import Candidate
+from reach_cli.core import bounds
 from reach_cli.core.errors import NotFound
 from reach_cli.core.message import API_CHANNEL, File, Message
-from reach_cli.core.reply import Attachment
-from reach_cli.core.turn import Failure, Status, Turn
+from reach_cli.core.results import Answer
+from reach_cli.core.turn import Turn
 from reach_cli.server import turns
 from reach_cli.server.access import agent_in
 from reach_cli.server.endpoint import Call, endpoint
@@ -27,7 +27,7 @@ class ChatRequest(Body):
     agent_id: Id | None = Field(None, description="Skips routing, as does `capability`.")
     capability: Id | None = None
     source: Id | None = Field(None, description="The channel that rules see; `api` when absent.")
-    files: Annotated[tuple[File | str, ...], Field(max_length=32)] | None = None
+    files: Annotated[tuple[File | str, ...], Field(max_length=bounds.MESSAGE_FILES)] | None = None
     metadata: JsonObject | None = None
     stream: bool | None = Field(None, description="Answer with server-sent events.")
     background: bool | None = Field(None, description="Answer 202 as soon as it is stored.")
@@ -36,23 +36,7 @@ class ChatRequest(Body):
     hop_count: int | None = Field(None, description="Echoed by an agent that calls back.")
 
 
-class ChatAnswer(BaseModel):
-    status: Status
-    answer: str
-    session_id: str
-    matched_agent: str | None
-    matched_capability: str | None
-    need_followup: bool
-    action_ids: list[str]
-    attachments: list[Attachment]
-    suggestions: list[Candidate]
-    also: list[Candidate]
-    error: Failure | None
-    turn_id: str
-    trace_id: str
-
-
-@endpoint("POST", "/v1/agent/chat", role="agent", answer=ChatAnswer)
+@endpoint("POST", "/v1/agent/chat", role="agent", answer=Answer)
 async def chat(call: Call, body: ChatRequest) -> Response:
     """Route a message, call its agent and give the answer."""
     call.trace_id = body.trace_id or call.trace_id
@@ -113,7 +97,7 @@ async def _events(stream: AsyncIterator[turns.StreamItem]) -> AsyncIterator[byte
             yield sse_event(value.result(), "done")
 
 
-@endpoint("GET", "/v1/turns/{turn_id}", role="user", answer=ChatAnswer)
+@endpoint("GET", "/v1/turns/{turn_id}", role="user", answer=Answer)
 async def get_turn(call: Call, turn_id: str) -> object:
     """A turn's answer, as it stands now."""
     turn = await call.gateway.turns.get(turn_id)

@@ -2,10 +2,8 @@
 
 import time
 
-from pydantic import BaseModel
-
-from reach_cli.core.decision import Candidate, Via
 from reach_cli.core.message import API_CHANNEL, Message
+from reach_cli.core.results import Routed
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body, Id, JsonObject, TraceId
 
@@ -20,19 +18,7 @@ class RouteRequest(Body):
     trace_id: TraceId | None = None
 
 
-class RouteAnswer(BaseModel):
-    matched_agent: str | None
-    matched_capability: str | None
-    confidence: float
-    via: Via
-    candidates: list[Candidate]
-    also: list[Candidate]
-    reason: str | None
-    latency_ms: float
-    trace_id: str
-
-
-@endpoint("POST", "/v1/route", role="agent", answer=RouteAnswer)
+@endpoint("POST", "/v1/route", role="agent", answer=Routed)
 async def route(call: Call, body: RouteRequest) -> object:
     """Which agent would get this message. No agent is called, and the decision is traced."""
     call.trace_id, started = body.trace_id or call.trace_id, time.perf_counter()

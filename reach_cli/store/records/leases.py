@@ -47,6 +47,11 @@ class Lease:
     def is_held(self) -> bool:
         return time.time() < self._expires_at
 
+    @property
+    def sees_deaths(self) -> bool:
+        """Whether a process whose lease is gone is certainly dead, and not just paused."""
+        return self._lock_dir is not None
+
     async def renew(self) -> None:
         expires_at = time.time() + LEASE_SECONDS
         await self._store.transact(

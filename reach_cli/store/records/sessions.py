@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from reach_cli.core import bounds
 from reach_cli.core.message import Message
 from reach_cli.core.store import Row, Statement
 from reach_cli.store.table import Index, Table
@@ -134,4 +135,5 @@ def save_profile(message: Message, changes: Mapping[str, Any], until: float) -> 
     return [
         (sql, (key, name, *whose, orjson.dumps(value).decode(), 0.0 if value is None else until))
         for name, value in changes.items()
+        if len(name) <= bounds.ID_CHARACTERS
     ]

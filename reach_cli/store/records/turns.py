@@ -61,8 +61,8 @@ TABLES = (
 )
 
 _FIRST_IN_LINE = (
-    "SELECT turn_id FROM turns WHERE session_key = ? AND finished_at IS NULL AND seq > 0"
-    " ORDER BY seq LIMIT 1"
+    "SELECT turn_id, background FROM turns"
+    " WHERE session_key = ? AND finished_at IS NULL AND seq > 0 ORDER BY seq LIMIT 1"
 )
 _STILL_OURS = "turn_id = ? AND owner = ? AND finished_at IS NULL"
 
@@ -159,8 +159,8 @@ class Turns:
 
     async def finish(
         self, turn: Turn, owner: str, session: Statement | None, also: Sequence[Statement] = ()
-    ) -> str | None:
-        """Store the outcome, and give the id of the session's next turn.
+    ) -> tuple[str, bool] | None:
+        """Store the outcome. Gives the session's next turn, and whether it is a background one.
 
         Raises Conflict, and stores nothing, when the turn is no longer this owner's.
         """
@@ -171,17 +171,20 @@ class Turns:
             *also,
             (_FIRST_IN_LINE, (turn.session_key,)),
         )
-        return following[0][0] if following else None
+        return (following[0][0], bool(following[0][1])) if following else None
 
     async def add_finished(self, turn: Turn) -> None:
         await self._store.transact(_insert(turn, None, None, in_line=False), _outcome(turn))
 
-    async def settle(self, turn: Turn, also: Sequence[Statement]) -> None:
-        """Store the outcome that a finished turn waited for. Raises Conflict if it has one."""
-        waits = "turn_id = ? AND status = 'pending' AND finished_at IS NOT NULL"
+    async def settle(self, turn: Turn, before: str, also: Sequence[Statement]) -> None:
+        """Replace a finished turn's outcome. Raises Conflict unless it still stands as `before`."""
         await self._store.transact(
             sessions.add_late_answer(turn.session_key, turn.answer),
-            require(f"EXISTS (SELECT 1 FROM turns WHERE {waits})", turn.turn_id),
+            require(
+                "EXISTS (SELECT 1 FROM turns WHERE turn_id = ? AND status = ?)",
+                turn.turn_id,
+                before,
+            ),
             _outcome(turn),
             *also,
         )
