@@ -9,6 +9,7 @@ import orjson
 
 from reach_cli.core import bounds
 from reach_cli.core.decision import NO_AGENT
+from reach_cli.core.nesting import too_deep
 from reach_cli.offline.logs.row import BadRow, LogRow
 
 _UNDECODED = re.compile("[\ud800-\udfff]")
@@ -63,13 +64,9 @@ def _metadata(value: Any) -> dict[str, Any]:
             value = None
     if not isinstance(value, dict):
         raise BadRow('"metadata" should be a JSON object, such as {"tier": "vip"}')
-    level: list[Any] = [value]
-    for _ in range(bounds.JSON_DEPTH):
-        inside = (part.values() if isinstance(part, dict) else part for part in level)
-        level = [item for items in inside for item in items if isinstance(item, list | dict)]
-        if not level:
-            return value
-    raise BadRow(f'"metadata" is nested more than {bounds.JSON_DEPTH} deep')
+    if too_deep(value):
+        raise BadRow(f'"metadata" is nested more than {bounds.JSON_DEPTH} deep')
+    return value
 
 
 def parse_time(value: Any) -> float:

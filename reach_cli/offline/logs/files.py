@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from reach_cli.core import bounds
-from reach_cli.core.decoding import decode
+from reach_cli.core.decoding import encoding_of
 from reach_cli.core.errors import ReachError, TooLarge
 from reach_cli.offline.logs.delimited import read_delimited
 from reach_cli.offline.logs.json_records import read_json, read_json_lines
@@ -53,6 +53,13 @@ def _logs_under(folder: Path) -> Iterator[Path]:
             yield path
 
 
+def is_store(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return _starts_with(stream, b"SQLite format 3\0")
+
+
 def read_file(
     path: Path, remark: Callable[[str], None], expect: Callable[[int], None]
 ) -> Iterator[tuple[str, Iterator[Record]]]:
@@ -76,7 +83,7 @@ def read_file(
             yield from read_workbook(stream, source, remark)
             return
         expect(lines)
-        encoding = decode(sample, source).encoding
+        encoding = encoding_of(sample, source)
         yield source, _text_records(io.TextIOWrapper(stream, encoding, "surrogateescape"), path)
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from reach_cli.config.names import means_no_agent
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.errors import did_you_mean
 from reach_cli.core.text import bare
 from reach_cli.offline.logs.row import BadRow, LogRow
-
-_NOBODY = {"none", "noagent", "oos", "outofscope", "无"}
 
 
 class UnknownLabel(BadRow):
@@ -49,14 +48,14 @@ class Labels:
     ) -> tuple[str | None, str | None, str | None]:
         agent, capability = _find(typed_agent, self._agents), None
         if typed_agent and agent is None:
-            if bare(typed_agent) in _NOBODY:
+            if means_no_agent(typed_agent):
                 return NO_AGENT, None, None
             # People label with the capability as often as with its agent.
             if (capability := _find(typed_agent, self._capabilities)) is None:
                 advice = did_you_mean(typed_agent, [*self._names, NO_AGENT])
                 advice = advice or f'use an agent\'s name, or "{NO_AGENT}" for no agent'
                 return None, None, f'no agent is called "{typed_agent}"; {advice}'
-        elif typed_capability and bare(typed_capability) not in _NOBODY:
+        elif typed_capability and not means_no_agent(typed_capability):
             capability = _find(typed_capability, self._capabilities)
             if capability is None:
                 advice = did_you_mean(typed_capability, self._owners) or "it is ignored"

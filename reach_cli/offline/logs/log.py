@@ -9,7 +9,7 @@ from reach_cli.config.registry import Registry
 from reach_cli.core.errors import ReachError
 from reach_cli.offline.logs.cells import make_row, parse_time
 from reach_cli.offline.logs.columns import find_columns, remarks_on
-from reach_cli.offline.logs.files import log_files, read_file
+from reach_cli.offline.logs.files import is_store, log_files, read_file
 from reach_cli.offline.logs.labels import Labels, UnknownLabel
 from reach_cli.offline.logs.row import BadRow, LogRow, Record
 
@@ -30,7 +30,8 @@ class Problem:
 class Log:
     """Streams the rows of files and folders, once. With registries, labels must name their agents.
 
-    `since` leaves out the rows from before that time.
+    A path may be a gateway's store; no path means the first registry's own. `since` leaves out
+    the rows from before that time.
     """
 
     def __init__(
@@ -40,12 +41,14 @@ class Log:
         *,
         since: float | None = None,
     ) -> None:
-        self._paths = log_files(paths)
+        self.paths = log_files(paths)
+        self._registries = registries
         self._labels = Labels(registries) if registries else None
         self._since = since
         self._problems: dict[str, Problem] = {}
         self._layouts: set[tuple[str, ...]] = set()
         self.remarks: list[str] = []
+        self.rows_read = 0
         self.skipped = 0
         self.unknown_labels = 0
         """How many of the skipped rows expect an agent that does not exist."""
@@ -57,17 +60,32 @@ class Log:
         return list(self._problems.values())
 
     def __iter__(self) -> Iterator[LogRow]:
-        empty = True
         for row in self._rows():
-            empty = False
+            self.rows_read += 1
             yield row
-        if empty:
+        if not self.rows_read:
             raise self._no_rows()
 
     def _rows(self) -> Iterator[LogRow]:
-        for path in self._paths:
+        if not self.paths:
+            yield from self._stored(None)
+        for path in self.paths:
+            if is_store(path):
+                yield from self._stored(path)
+                continue
             for source, records in read_file(path, self._remark, self._expect):
                 yield from self._usable(source, records)
+
+    def _stored(self, db: Path | None) -> Iterator[LogRow]:
+        from reach_cli.offline.logs.stored import read_store
+
+        if not self._registries:
+            raise ReachError("a store can be read only with its project", help="name a log file")
+        for row in read_store(self._registries[0], db, self._since):
+            try:
+                yield self._checked(row)
+            except BadRow as fault:
+                self._skip(fault, row.place)
 
     def _usable(self, source: str, records: Iterator[Record]) -> Iterator[LogRow]:
         for number, cells in records:
@@ -75,13 +93,20 @@ class Log:
                 if isinstance(cells, BadRow):
                     raise cells
                 row = self._row(cells, source, number)
-            except BadRow as fault:
-                self.skipped += 1
-                self.unknown_labels += isinstance(fault, UnknownLabel)
-                self._report(str(fault), f"{source}:{number}", skipped=True)
-            else:
                 if self._since is None or (row.timestamp or 0) >= self._since:
-                    yield row
+                    yield self._checked(row)
+            except BadRow as fault:
+                self._skip(fault, f"{source}:{number}")
+
+    def _checked(self, row: LogRow) -> LogRow:
+        if self._labels and (problem := self._labels.check(row)):
+            self._report(problem, row.place)
+        return row
+
+    def _skip(self, fault: BadRow, place: str) -> None:
+        self.skipped += 1
+        self.unknown_labels += isinstance(fault, UnknownLabel)
+        self._report(str(fault), place, skipped=True)
 
     def _row(self, cells: Mapping[str, Any], source: str, number: int) -> LogRow:
         names = tuple(cells)
@@ -91,8 +116,6 @@ class Log:
             for remark in remarks_on(names):
                 self._remark(f"{source}: {remark}")
         row = make_row(cells, columns, source, number)
-        if self._labels and (problem := self._labels.check(row)):
-            self._report(problem, row.place)
         if "timestamp" in columns and cells[columns["timestamp"]] not in (None, ""):
             try:
                 row.timestamp = parse_time(cells[columns["timestamp"]])
@@ -119,7 +142,7 @@ class Log:
         self.expected_rows += rows
 
     def _no_rows(self) -> ReachError:
-        name = self._paths[0] if len(self._paths) == 1 else "the log"
+        name = " + ".join(map(str, self.paths[:3])) or "the store"
         if not self.skipped:
             period = "" if self._since is None else " in that period"
             return ReachError(f"{name} has no rows{period}")

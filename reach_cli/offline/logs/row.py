@@ -31,6 +31,10 @@ class LogRow:
     tenant: str = ""
     metadata: dict[str, Any] = field(default_factory=dict)
     timestamp: float | None = None
+    named: tuple[str | None, str | None] = (None, None)
+    """The capability and the agent that it asked for by name. Only the store has these four."""
+    asked_question: bool = False
+    """Its answer ended in a question."""
     hint: str | None = None
     """The agent that the traffic itself points to, or NO_AGENT. Never counted as a label."""
     rejected_agent: str | None = None
@@ -38,7 +42,7 @@ class LogRow:
 
     @property
     def place(self) -> str:
-        return f"{self.source}:{self.number}"
+        return f"{self.source}:{self.number}" if self.number else self.source
 
     @property
     def session(self) -> tuple[str, ...]:
@@ -46,8 +50,9 @@ class LogRow:
         return (self.session_id, self.caller, self.channel, self.tenant)
 
     def context(self, conversation: Conversation) -> RoutingContext:
+        tenant = self.tenant or None
         return RoutingContext(
-            self.caller, self.channel, self.tenant or None, self.metadata, conversation=conversation
+            self.caller, self.channel, tenant, self.metadata, *self.named, conversation
         )
 
     def message(self) -> Message:
@@ -57,5 +62,7 @@ class LogRow:
             tenant=self.tenant,
             caller=self.caller,
             channel=self.channel,
+            capability=self.named[0],
+            agent=self.named[1],
             metadata=self.metadata,
         )

@@ -1,0 +1,1 @@
+"""What a change to the registry does to its traffic."""

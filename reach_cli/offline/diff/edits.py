@@ -1,0 +1,93 @@
+"""What differs between two registries, of the things that routing reads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from reach_cli.config.declaration import Declaration
+from reach_cli.config.registry import Registry
+from reach_cli.core.place import Place
+from reach_cli.offline.examples import examples_of
+
+LESSONS = ("example", "alias", "out-of-scope text", "description", "capability", "exclusion")
+"""The kinds whose text the model learns from."""
+
+_LISTS = {"examples": "example", "aliases": "alias", "out_of_scope": "out-of-scope text"}
+_SETTINGS = ("threshold", "access policy", "model", "strategy", "description")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Edit:
+    kind: str
+    agent: str | None
+    """NO_AGENT for what is out of scope; None for what concerns every agent."""
+    text: str
+    declaration: Declaration
+    path: tuple[str | int, ...] = ()
+    change: Literal["added", "removed", "changed"] = "added"
+
+    @property
+    def place(self) -> Place:
+        """In the base's files for what was removed, else in the working ones."""
+        return self.declaration.place(*self.path)
+
+
+def edits_between(base: Registry, head: Registry) -> list[Edit]:
+    before, after = _by_content(base), _by_content(head)
+    added = [edit for key, edit in after.items() if key not in before]
+    removed = [edit for key, edit in before.items() if key not in after]
+    changed = {_slot(edit) for edit in added} & {_slot(edit) for edit in removed} - {None}
+    return [
+        *(replace(edit, change="changed") if _slot(edit) in changed else edit for edit in added),
+        *(replace(edit, change="removed") for edit in removed if _slot(edit) not in changed),
+    ]
+
+
+def _slot(edit: Edit) -> tuple[object, ...] | None:
+    """For what has one value, so that a new one replaces the old."""
+    return _where(edit) if edit.kind in _SETTINGS else None
+
+
+def _where(edit: Edit) -> tuple[object, ...]:
+    return (edit.kind, edit.agent, getattr(edit.declaration, "id", None))
+
+
+def _by_content(registry: Registry) -> dict[tuple[object, ...], Edit]:
+    return {(*_where(part), part.text): part for part in _parts(registry)}
+
+
+def _parts(registry: Registry) -> Iterator[Edit]:
+    routing = registry.settings.routing
+    semantic = routing.semantic
+    yield Edit("strategy", None, routing.strategy, routing, ("strategy",))
+    yield Edit("model", None, semantic.embedding_model, semantic, ("embedding_model",))
+    yield Edit("threshold", None, str(semantic.threshold), semantic, ("threshold",))
+    for rule in routing.rules:
+        yield Edit("rule", rule.agent, _in_short(rule), rule)
+    for each in examples_of(registry):
+        path = (each.field, each.index)
+        yield Edit(_LISTS[each.field], each.agent, each.text, each.declaration, path)
+    for name, agent in registry.agents.items():
+        yield Edit("agent", name, name, agent, ("name",))
+        policy = agent.access_policy
+        callers = (
+            "everyone" if policy.allowed_callers is None else ", ".join(policy.allowed_callers)
+        )
+        yield Edit("access policy", name, callers, agent, ("access_policy",))
+        if agent.threshold is not None:
+            yield Edit("threshold", name, str(agent.threshold), agent, ("threshold",))
+        for index, text in enumerate(agent.excludes):
+            yield Edit("exclusion", name, text, agent, ("excludes", index))
+        for capability in agent.capabilities:
+            yield Edit("capability", name, capability.id, capability, ("id",))
+        for described in (agent, *agent.capabilities):
+            if described.description:
+                yield Edit("description", name, described.description, described, ("description",))
+
+
+def _in_short(rule: Declaration) -> str:
+    fields = rule.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
+    return "; ".join(
+        f"{name}: {', '.join(value) if isinstance(value, list) else value}"
+        for name, value in fields.items()
+    )

@@ -1,0 +1,1 @@
+"""A log through the router, at every threshold at once."""
