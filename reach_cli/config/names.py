@@ -44,3 +44,8 @@ def capability_id(label: str, agent: str) -> str:
     parts = [part for piece in re.split(r"[./]", label) if (part := slug(piece))][:3]
     domain = agent.removesuffix("_agent") or agent
     return ".".join(parts if len(parts) > 1 else [domain, *(parts or ["general"])])
+
+
+def means_no_agent(label: str) -> bool:
+    """Whether a label is one of the usual ways to say that no agent should get a message."""
+    return slug(label).replace("_", "") in (NO_AGENT, "noagent", "oos", "outofscope", "无")
