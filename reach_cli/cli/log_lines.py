@@ -1,9 +1,11 @@
 """Writes the server's log to stderr, as logfmt or JSON."""
 
+import asyncio
 import logging
 import re
 import sys
 import time
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -47,9 +49,34 @@ class _Lines(logging.Formatter):
         return " ".join([f"{name}={_logfmt_value(value)}" for name, value in fields.items()])
 
 
+class _Batched(logging.StreamHandler):  # type: ignore[type-arg]
+    """Under load, the lines of one pass of the event loop share a write."""
+
+    _lines: list[str] | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            return super().emit(record)
+        if record.name != logger.name or record.levelno > logging.INFO:
+            return super().emit(record)
+        if self._lines is None:
+            self._lines = []
+            loop.call_soon(self.flush)
+        self._lines.append(self.format(record) + "\n")
+        return None
+
+    def flush(self) -> None:
+        lines, self._lines = self._lines, None
+        with suppress(OSError):
+            self.stream.write("".join(lines or ()))
+            self.stream.flush()
+
+
 def start_logging(log_format: str) -> None:
     """Other libraries speak only to warn: at INFO some of them log URLs that hold secrets."""
-    handler = logging.StreamHandler(sys.stderr)
+    handler = _Batched(sys.stderr)
     handler.setFormatter(_Lines(log_format == "json"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False

@@ -19,6 +19,23 @@ async def logging_failure(name: str, work: Awaitable[object]) -> None:
         logger.exception("%s_failed", name)
 
 
+async def wait_at_most(seconds: float, task: "asyncio.Task[Any]") -> None:
+    """`asyncio.wait` for one task, at a fraction of its cost."""
+    loop = task.get_loop()
+    over: asyncio.Future[None] = loop.create_future()
+
+    def wake(_: object = None) -> None:
+        if not over.done():
+            over.set_result(None)
+
+    timer = loop.call_later(seconds, wake)
+    task.add_done_callback(wake)
+    try:
+        await over
+    finally:
+        timer.cancel()
+
+
 class Tasks:
     """Keeps its tasks alive, and ends them in an orderly way."""
 

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from reach_cli.core.errors import Conflict, Invalid
 from reach_cli.core.message import Message, scope_key
+from reach_cli.core.tasks import wait_at_most
 from reach_cli.core.turn import Status, Turn
 from reach_cli.gateway.gateway import Duplicate
 from reach_cli.gateway.run import Run
@@ -65,8 +66,9 @@ async def _answer(call: Call, run: Run, asked: Message) -> Turn:
 async def whole_turn(call: Call, message: Message, *, may_detach: bool = True) -> Turn:
     run = open_run(call, message)
     task = call.gateway.services.tasks.start(_answer(call, run, message))
-    budget = run.registry.settings.background.time_budget if may_detach else None
-    await asyncio.wait((task,), timeout=budget)
+    if not may_detach:
+        return await asyncio.shield(task)
+    await wait_at_most(run.registry.settings.background.time_budget, task)
     if not task.done():
         await call.gateway.detach(run)
     if task.done():

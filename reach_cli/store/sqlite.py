@@ -14,7 +14,8 @@ from reach_cli.core.store import Row, Statement
 from reach_cli.store import schema
 
 _LOCK_SECONDS = 5.0
-_CHECKPOINT_PAGES = 8000
+_CHECKPOINT_TRANSACTIONS = 4000
+_LONGEST_LOG_PAGES = 40_000
 _CURES = {
     "SQLITE_BUSY": "another program holds it locked; close that program",
     "SQLITE_FULL": "free some disk space; nothing stored earlier is lost",
@@ -38,6 +39,8 @@ class SqliteStore:
         self._waiting: list[_Waiting] = []
         self._writing: asyncio.Task[None] | None = None
         self._committer = ThreadPoolExecutor(1, "reach-commit")
+        self._since_checkpoint = 0
+        self._checkpoint: asyncio.Task[None] | None = None
         self._readers: list[sqlite3.Connection] = []
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)
@@ -56,7 +59,7 @@ class SqliteStore:
         connection.row_factory = sqlite3.Row
         connection.executescript(
             "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000;"
-            f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}"
+            f"PRAGMA wal_autocheckpoint = {_LONGEST_LOG_PAGES}"
         )
         return connection
 
@@ -107,8 +110,24 @@ class SqliteStore:
             while self._waiting:
                 batch, self._waiting = self._waiting, []
                 await self._write(batch)
+                await self._keep_log_short(len(batch))
         finally:
             self._writing = None
+
+    async def _keep_log_short(self, transactions: int) -> None:
+        """Most of the log is copied while writing goes on; only the last of it holds writers."""
+        self._since_checkpoint += transactions
+        if self._checkpoint is None:
+            if self._since_checkpoint > _CHECKPOINT_TRANSACTIONS:
+                self._checkpoint = asyncio.create_task(self._copy_log(passes=2))
+        elif self._checkpoint.done():
+            await self._copy_log(passes=1)
+            self._checkpoint, self._since_checkpoint = None, 0
+
+    async def _copy_log(self, passes: int) -> None:
+        with suppress(StoreUnavailable):
+            for _ in range(passes):
+                await self.read("PRAGMA wal_checkpoint(PASSIVE)")
 
     async def _write(self, batch: list[_Waiting]) -> None:
         # Statements run here, on cached pages: a thread would queue for the GIL after each one.
@@ -172,8 +191,9 @@ class SqliteStore:
             raise self._explained(error) from None
 
     async def close(self) -> None:
-        if self._writing:
-            await self._writing
+        for task in (self._writing, self._checkpoint):
+            if task:
+                await task
         self._committer.shutdown()
         for connection in self._readers:
             connection.close()
