@@ -17,6 +17,8 @@ class JobKind:
     """
     due: Callable[[], Awaitable[Iterable[str]]]
     """The rows that need something done now. It is asked every second."""
+    at_once: int = 100
+    """How many passes of this kind one process runs at a time. A wait holds no place."""
 
 
 class Jobs(Protocol):

@@ -1,6 +1,7 @@
 """Runs jobs on the gateway's event loop, and sweeps the store for those that nobody runs."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -12,6 +13,7 @@ from reach_cli.core.tasks import Tasks, logging_failure
 
 SWEEP_SECONDS = 1.0
 _LONGEST_PAUSE = 60.0
+_ROUNDS = 20
 
 Work = Callable[[str], Coroutine[Any, Any, None]]
 """Sees the job with this name through. A name is `kind:row id`."""
@@ -44,6 +46,7 @@ class JobRunner:
     def __init__(self, clock: Clock, bus: Bus, engine: Engine | None) -> None:
         self._clock, self._bus, self._engine = clock, bus, engine
         self._kinds: dict[str, JobKind] = {}
+        self._places: dict[str, asyncio.Semaphore] = {}
         self._submitted: dict[str, bool] = {}
         """By name; true if it was submitted again after its last pass had begun."""
         self._working: dict[str, _Job] = {}
@@ -52,6 +55,7 @@ class JobRunner:
 
     def register(self, kind: JobKind) -> None:
         self._kinds[kind.name] = kind
+        self._places[kind.name] = asyncio.Semaphore(kind.at_once)
 
     def start(self) -> None:
         self._tasks.every(SWEEP_SECONDS, "sweep", self._sweep)
@@ -100,10 +104,13 @@ class JobRunner:
 
     async def _repeat(self, kind: JobKind, row_id: str, job: _Job) -> None:
         pause = SWEEP_SECONDS
-        while not self._stopping:
-            job.woken.clear()
-            one_pass = self._passes.start(kind.run(row_id))
-            await logging_failure(f"{kind.name}_job", one_pass)
+        while True:
+            async with self._places[kind.name]:
+                if self._stopping:
+                    return
+                job.woken.clear()
+                one_pass = self._passes.start(kind.run(row_id))
+                await logging_failure(f"{kind.name}_job", one_pass)
             if one_pass.exception():
                 await asyncio.sleep(pause)
                 pause = min(pause * 2, _LONGEST_PAUSE)
@@ -143,16 +150,15 @@ class JobRunner:
                 self.submit(*name.split(":", 1))
 
     async def idle(self) -> None:
-        # A row that its job leaves as it was would otherwise keep this from ever returning.
-        before: set[str] = set()
+        seen: Counter[frozenset[str]] = Counter()
         while True:
             while self._submitted or self._working:
-                await self._tasks.drain(SWEEP_SECONDS)
-                await asyncio.sleep(0.001)
-            due = await self._sweep()
-            if due <= before and not self._working and (due or not self._submitted):
+                await asyncio.sleep(0.002)
+            due = frozenset(await self._sweep())
+            seen[due] += 1
+            # A row that its job leaves as it was must not keep this from ever returning.
+            if not (due or self._submitted or self._working) or (due and seen[due] > _ROUNDS):
                 return
-            before = due
 
     async def drain(self, timeout: float) -> None:
         self._stopping = True
