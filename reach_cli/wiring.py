@@ -71,6 +71,7 @@ async def open_gateway(
 
     Unless it is `durable`, jobs run without DBOS.
     """
+    from reach_cli.gateway.background import BackgroundTurns
     from reach_cli.gateway.chores import start_chores
     from reach_cli.gateway.dispatch.dispatcher import Dispatcher
     from reach_cli.gateway.gateway import Gateway
@@ -118,6 +119,7 @@ async def open_gateway(
         stack.push_async_callback(jobs.close)
         gateway = Gateway(router, services)
         start_chores(gateway)
+        jobs.register(BackgroundTurns(gateway).job)
         jobs.start()
         yield gateway
 

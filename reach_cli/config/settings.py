@@ -4,13 +4,14 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
+from reach_cli.config.background import Background
 from reach_cli.config.channel import ChannelAccount, Human
 from reach_cli.config.cluster import Observability, RegistrySource, State
 from reach_cli.config.declaration import Declaration, RateLimit, Seconds, SecretText, Texts
+from reach_cli.config.events import EventSource
 from reach_cli.config.model import ModelSettings
 from reach_cli.config.routing import Routing
 from reach_cli.config.tool import Actions
-from reach_cli.config.workflow import Background, EventSource
 from reach_cli.core.decision import DEFAULT_CALLER
 
 Role = Literal["user", "reader", "approver", "admin"]

@@ -74,8 +74,11 @@ class Turn:
     action_ids: list[str] = field(default_factory=list)
     merged_into: str | None = None
     """The turn that answered this message together with others of a burst."""
+    as_sent: Message | None = None
+    """The message before a burst was merged into it."""
     run_id: str | None = None
-    """The workflow run that it started."""
+    """The workflow run that it started, or of which it is the `step`."""
+    step: str | None = None
     failure: Failure | None = None
     finished_at: float | None = None
     events: list[dict[str, Any]] = field(default_factory=list)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from cachetools import LRUCache
 
 from reach_cli.config.registry import Registry
+from reach_cli.core import bounds
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import Conflict, RateLimited, ReachError, StoreUnavailable
 from reach_cli.core.logs import logger, warn
@@ -134,23 +135,26 @@ class Gateway:
             except StoreUnavailable as error:
                 self._never_started[run.turn.turn_id] = error.message
                 raise
-            return await self.carry(run, standing)
+            ahead = run.turn.seq - standing.first_seq
+            if ahead >= bounds.SESSION_BACKLOG:
+                run.fail(RateLimited(f"{ahead:,} turns of this session are waiting", retry_after=5))
+            else:
+                await self.attempt(
+                    run, await self._wait_in_line(run.turn) if ahead > 0 else standing
+                )
+            return await self.finish(run)
         finally:
             del self.running[run.turn.turn_id]
 
-    async def carry(self, run: Run, standing: Standing | None = None) -> Turn:
-        """See a stored turn through. It must be this process's, and listed in `running`."""
-        turn = run.turn
-        if standing is None or (turn.seq and standing.first_in_line != turn.turn_id):
-            standing = await self._wait_in_line(turn)
-        run.session, turn.registry_version = standing.session, run.registry.version
+    async def attempt(self, run: Run, standing: Standing) -> None:
+        """Run the answering stages of a turn that is this process's, and first in line."""
+        run.session, run.turn.registry_version = standing.session, run.registry.version
         for stage in pipeline.ANSWER:
             await _guarded(stage, run)
             if run.ended:
                 break
         else:
             run.end(Status.COMPLETED)
-        return await self.finish(run)
 
     async def _wait_in_line(self, turn: Turn) -> Standing:
         services, woken = self.services, asyncio.Event()
@@ -159,7 +163,7 @@ class Gateway:
                 with suppress(StoreUnavailable):
                     now = services.clock.now()
                     standing = await self.turns.standing(turn, services.lease.owner, now)
-                    if not turn.seq or standing.first_in_line == turn.turn_id:
+                    if standing.first_in_line == turn.turn_id:
                         waited = (now - turn.created_at) * 1000
                         turn.record("queued", duration_ms=round(waited, 3))
                         return standing
@@ -248,8 +252,8 @@ class Gateway:
         """Make a running turn a background one. Its call goes on, and is not made again."""
         run.turn.background = True
         run.turn.record("detached")
-        await self.turns.mark(run.turn, self.services.lease.owner, run.claim)
-        if await self.turns.get(run.turn.turn_id) is None:
+        marked = await self.turns.mark(run.turn, self.services.lease.owner, run.claim)
+        if not marked and await self.turns.get(run.turn.turn_id) is None:
             raise StoreUnavailable("the turn could not be stored in time", retry_after=1)
 
     async def end_abandoned(self) -> None:

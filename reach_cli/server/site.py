@@ -16,6 +16,7 @@ _NEEDS_RESTART = (
     "server.host",
     "server.port",
     "server.log_format",
+    "background.concurrency",
     "state.url",
     "state.redis_url",
     "observability",

@@ -7,16 +7,18 @@ from typing import Any
 
 from starlette.responses import Response
 
-from reach_cli.core.errors import Conflict, Invalid
+from reach_cli.core.errors import Conflict, Invalid, StoreUnavailable
 from reach_cli.core.message import Message, scope_key
 from reach_cli.core.tasks import wait_at_most
 from reach_cli.core.turn import Status, Turn
+from reach_cli.gateway import background
 from reach_cli.gateway.gateway import Duplicate
 from reach_cli.gateway.run import Run
 from reach_cli.server.endpoint import Call
 from reach_cli.server.responses import json_response, problem_response
 
 _HEARTBEAT_SECONDS = 15
+_STORING_SECONDS = 10
 
 StreamItem = tuple[str, Any]
 """`delta` or `notice` with a text, `ping` with nothing, and last `end` with the Turn."""
@@ -47,7 +49,8 @@ def dedupe_key(call: Call, message: Message) -> str | None:
 def first_result(duplicate: Duplicate, asked: Message) -> Turn:
     """The turn that an Idempotency-Key was first used for."""
     first, again = duplicate.first, duplicate.again
-    if replace(again, session_id=asked.session_id or first.message.session_id) != first.message:
+    sent = first.as_sent or first.message
+    if replace(again, session_id=asked.session_id or sent.session_id) != sent:
         raise Invalid(
             "this Idempotency-Key was used for a different request", help="use a new key for each"
         )
@@ -69,11 +72,23 @@ async def whole_turn(call: Call, message: Message, *, may_detach: bool = True) -
     if not may_detach:
         return await asyncio.shield(task)
     await wait_at_most(run.registry.settings.background.time_budget, task)
-    if not task.done():
+    if run.ended and not task.done():
+        await wait_at_most(_STORING_SECONDS, task)
+        if not task.done():
+            raise StoreUnavailable("the turn has ended, but its outcome is not stored yet")
+    elif not task.done():
         await call.gateway.detach(run)
     if task.done():
         return task.result()
     return replace(run.turn, status=Status.PENDING, answer="", attachments=(), failure=None)
+
+
+async def background_turn(call: Call, message: Message) -> Turn:
+    run = open_run(call, message)
+    try:
+        return await background.submit(call.gateway, run, dedupe_key(call, run.turn.message))
+    except Duplicate as duplicate:
+        return first_result(duplicate, message)
 
 
 async def streamed_turn(call: Call, message: Message) -> Turn | AsyncIterator[StreamItem]:

@@ -7,10 +7,10 @@ from pydantic import Field
 from starlette.responses import Response
 
 from reach_cli.core import bounds
-from reach_cli.core.errors import NotFound
+from reach_cli.core.errors import Invalid, NotFound
 from reach_cli.core.message import API_CHANNEL, File, Message
 from reach_cli.core.results import Answer
-from reach_cli.core.turn import Turn
+from reach_cli.core.turn import Status, Turn
 from reach_cli.server import turns
 from reach_cli.server.access import agent_in
 from reach_cli.server.endpoint import Call, endpoint
@@ -56,6 +56,10 @@ async def chat(call: Call, body: ChatRequest) -> Response:
         read_only=principal.read_only,
         callback_url=body.callback_url,
     )
+    if body.background and body.stream:
+        raise Invalid("stream: a background turn cannot be streamed", help="set only one of them")
+    if body.background:
+        return turns.turn_response(await turns.background_turn(call, message))
     if not body.stream:
         return turns.turn_response(await turns.whole_turn(call, message))
     stream = await turns.streamed_turn(call, message)
@@ -97,12 +101,18 @@ async def _events(stream: AsyncIterator[turns.StreamItem]) -> AsyncIterator[byte
             yield sse_event(value.result(), "done")
 
 
+class TurnQuery(Body):
+    wait: float = Field(0, ge=0, le=60, description="Seconds to wait for a pending turn's outcome.")
+
+
 @endpoint("GET", "/v1/turns/{turn_id}", role="user", answer=Answer)
-async def get_turn(call: Call, turn_id: str) -> object:
+async def get_turn(call: Call, turn_id: str, query: TurnQuery) -> object:
     """A turn's answer, as it stands now."""
     turn = await call.gateway.turns.get(turn_id)
     if turn is None or not call.principal.may_read(turn.message.caller, turn.message.tenant):
         raise NotFound("there is no such turn", help="it may have expired, or be another caller's")
+    if query.wait and turn.status is Status.PENDING:
+        turn = await call.gateway.wait(turn_id, query.wait) or turn
     return turn.result()
 
 

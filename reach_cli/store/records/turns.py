@@ -61,7 +61,7 @@ TABLES = (
 )
 
 _FIRST_IN_LINE = (
-    "SELECT turn_id, background FROM turns"
+    "SELECT turn_id, background, seq FROM turns"
     " WHERE session_key = ? AND finished_at IS NULL AND seq > 0 ORDER BY seq LIMIT 1"
 )
 _STILL_OURS = "turn_id = ? AND owner = ? AND finished_at IS NULL"
@@ -79,6 +79,7 @@ class Standing:
     """Where a turn stands in its session."""
 
     first_in_line: str | None
+    first_seq: int
     session: StoredSession
 
 
@@ -95,7 +96,8 @@ def turn_of(row: Row) -> Turn:
 
 
 def _standing(first: Sequence[Row], *session: Sequence[Row]) -> Standing:
-    return Standing(first[0][0] if first else None, StoredSession.of(*session))
+    turn_id, seq = (first[0][0], first[0][2]) if first else (None, 0)
+    return Standing(turn_id, seq, StoredSession.of(*session))
 
 
 class Turns:
@@ -109,7 +111,7 @@ class Turns:
         message, key, is_hop = turn.message, turn.session_key, bool(turn.path)
         session, inserted, first, *profile = await self._store.transact(
             sessions.load(key) if is_hop else sessions.next_in_session(key, message, keep_until),
-            _insert(turn, owner, dedupe_key, in_line=not is_hop),
+            insert_turn(turn, owner, dedupe_key, in_line=not is_hop),
             (_FIRST_IN_LINE, (key,)),
             *sessions.load_profile(message, turn.created_at),
         )
@@ -167,14 +169,16 @@ class Turns:
         *_, following = await self._store.transact(
             session or sessions.lock(turn.session_key),
             _require_ours(turn, owner),
-            _outcome(turn),
+            store_outcome(turn),
             *also,
             (_FIRST_IN_LINE, (turn.session_key,)),
         )
         return (following[0][0], bool(following[0][1])) if following else None
 
     async def add_finished(self, turn: Turn) -> None:
-        await self._store.transact(_insert(turn, None, None, in_line=False), _outcome(turn))
+        await self._store.transact(
+            insert_turn(turn, None, None, in_line=False), store_outcome(turn)
+        )
 
     async def settle(self, turn: Turn, before: str, also: Sequence[Statement]) -> None:
         """Replace a finished turn's outcome. Raises Conflict unless it still stands as `before`."""
@@ -185,7 +189,7 @@ class Turns:
                 turn.turn_id,
                 before,
             ),
-            _outcome(turn),
+            store_outcome(turn),
             *also,
         )
 
@@ -214,7 +218,9 @@ def _require_ours(turn: Turn, owner: str) -> Statement:
     return require(f"EXISTS (SELECT 1 FROM turns WHERE {_STILL_OURS})", turn.turn_id, owner)
 
 
-def _insert(turn: Turn, owner: str | None, dedupe_key: str | None, *, in_line: bool) -> Statement:
+def insert_turn(
+    turn: Turn, owner: str | None, dedupe_key: str | None, *, in_line: bool
+) -> Statement:
     message = turn.message
     return (
         "INSERT INTO turns (turn_id, trace_id, session_key, seq, tenant, caller, channel,"
@@ -240,7 +246,7 @@ def _insert(turn: Turn, owner: str | None, dedupe_key: str | None, *, in_line: b
     )
 
 
-def _outcome(turn: Turn) -> Statement:
+def store_outcome(turn: Turn) -> Statement:
     decision = turn.decision
     # A client that was told to come back later may do so with the same Idempotency-Key.
     told_to_retry = (
