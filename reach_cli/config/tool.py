@@ -122,13 +122,11 @@ class Precheck(Question):
     expect: JmesPath | None = Field(
         None, description="JMESPath that must hold for the answer; absent, any success will do."
     )
-    refusal: str | None = Field(None, description="What the user is told when it does not hold.")
+    refusal: Texts = Field((), description="Told to the user: a text, or one for each language.")
 
 
 class StatusLookup(Question):
-    done: JmesPath | None = Field(
-        None, description="JMESPath that holds if the write took effect; absent, any success."
-    )
+    done: JmesPath = Field(description="JMESPath that holds if the write took effect.")
     absent: JmesPath | None = Field(
         None, description="JMESPath that holds if it never arrived, as a 404 always means."
     )
@@ -186,7 +184,7 @@ class Result(Declaration):
 
 class Tool(Operation):
     name: str = Field(description="How agents name the tool.")
-    title: str | None = Field(None, description="How users hear of it; the name when absent.")
+    title: Texts = Field((), description="How users hear of it: a text, or one for each language.")
     description: str = Field("", description="What a model reads to choose it.")
     behavior: Literal["read_only", "write"] = Field(
         "write", description="Each use of a `write` tool is an action."
@@ -244,9 +242,11 @@ class ApprovalWebhook(Declaration):
 
 class Actions(Declaration):
     enabled: bool = Field(False, description="Write tools run only while this is true.")
-    approval_timeout: Seconds = Field(86400, description="How long an action waits for approval.")
+    approval_timeout: Seconds = Field(
+        86400, description="How long an action waits for approval, and how long that then lasts."
+    )
     send_timeout: Seconds = Field(
-        3600, description="How long an approval lasts; an action not sent by then expires."
+        3600, description="How long reach keeps trying to send an action."
     )
     reply_wait: Seconds = Field(
         10, description="How long a turn waits for its actions before it answers `pending`."

@@ -6,7 +6,8 @@ from typing import Any, Protocol
 
 import orjson
 
-from reach_cli.config.tool import Operation, Tool
+from reach_cli.config.tool import Operation, Question, Tool
+from reach_cli.core.action import Action
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,8 +16,20 @@ class Call:
     operation: Operation
     """The tool itself, its precheck or its status lookup."""
     arguments: Mapping[str, Any]
-    action: Mapping[str, str] = field(default_factory=dict)
-    """`idempotency_key` and `source_ref`, when the call is for an action."""
+    action: Mapping[str, Any] = field(default_factory=dict)
+    """For an action: all of its arguments, its `idempotency_key` and its `source_ref`."""
+
+    @classmethod
+    def about(cls, action: Action, tool: Tool, question: Question | None = None) -> "Call":
+        """The action's write, or a question about it."""
+        own = {"idempotency_key": action.id, "source_ref": action.source_ref}
+        arguments = action.arguments | {
+            name: own[source] for name, source in tool.bind.items() if source in own
+        }
+        if question and question.arguments is not None:
+            known = own | arguments
+            arguments = {name: known[name] for name in question.arguments if name in known}
+        return cls(tool, question or tool, arguments, action.arguments | arguments | own)
 
     @property
     def is_write(self) -> bool:
@@ -35,6 +48,8 @@ class Call:
 class Answer:
     value: Any
     headers: Mapping[str, str] = field(default_factory=dict)
+    made_up: bool = False
+    """By a stand-in with no script. It counts as a success whatever the conditions say."""
 
 
 Send = Callable[[], Awaitable[Answer]]

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, cast
 
-from reach_cli.config.tool import Mcp
+from reach_cli.config.tool import ACTION_SOURCES, Mcp
 from reach_cli.core.errors import CallFailed, CallTimedOut, ReachError, missing_extra
 from reach_cli.core.secrets import redact
 from reach_cli.resilience.http import IDLE_SECONDS
@@ -123,7 +123,7 @@ class McpTools:
 
         async def send() -> Answer:
             name = server.tool or call.tool.name
-            meta = {f"reach/{key}": value for key, value in call.action.items() if call.is_write}
+            meta = {f"reach/{key}": call.action[key] for key in ACTION_SOURCES if call.is_write}
             async with self._attempt(call, server, connection) as responses:
                 result = await client.call_tool(name, dict(call.arguments), meta=cast(Any, meta))
             return Answer(_value(call, name, result), responses[0].headers if responses else {})

@@ -39,7 +39,7 @@ async def gather_pages(
 
 
 def _items(tool: Tool, paging: Paging, answer: Any) -> list[Any]:
-    page = evaluate(paging.items, answer)
+    page = [] if answer is None else evaluate(paging.items, answer)
     if not isinstance(page, list):
         raise CallFailed(
             f'a page from tool "{tool.name}" has no list at `{paging.items}`',

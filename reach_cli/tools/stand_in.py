@@ -1,17 +1,19 @@
 """Tools that call nothing, for `reach simulate` and `reach serve --demo`."""
 
 from collections.abc import Callable
-from typing import Any
 
 from reach_cli.tools.call import Answer, Call, Send
 
-Script = Callable[[Call], Any]
+Script = Callable[[Call], Answer]
 """Gives a call's answer, or raises CallFailed."""
 
 
-def example_answer(call: Call) -> Any:
+def example_answer(call: Call) -> Answer:
+    """The tool's `result.example`, or else its own arguments."""
     example = call.tool.result.example
-    return dict(call.arguments) if example is None else example
+    if example is None and not call.tool.paging:
+        example = dict(call.arguments)
+    return Answer(example, made_up=True)
 
 
 class StandInConnector:
@@ -20,7 +22,7 @@ class StandInConnector:
 
     async def prepare(self, call: Call) -> Send:
         async def send() -> Answer:
-            return Answer(self._script(call))
+            return self._script(call)
 
         return send
 

@@ -1,6 +1,5 @@
 """Runs tools, each within its rate limit, quota, timeout and breaker."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from reach_cli.config.registry import Registry
@@ -13,7 +12,7 @@ from reach_cli.resilience.response import BadStatus
 from reach_cli.resilience.retry import retrying
 from reach_cli.tools.access import permitted
 from reach_cli.tools.arguments import final_arguments
-from reach_cli.tools.call import Call, Connector
+from reach_cli.tools.call import Answer, Call, Connector, Send
 from reach_cli.tools.oauth import TokenRefused
 from reach_cli.tools.paging import gather_pages
 from reach_cli.tools.quota import Quotas
@@ -45,22 +44,22 @@ class Toolbox:
         arguments = final_arguments(tool, given, message)
 
         async def fetch(paging: dict[str, Any]) -> Any:
-            return await self.ask(Call(tool, tool, arguments | paging))
+            return (await self.ask(Call(tool, tool, arguments | paging))).value
 
         if tool.paging:
             return await gather_pages(tool, tool.paging, fetch)
         return trimmed(tool, await fetch({}))
 
-    async def ask(self, call: Call) -> Any:
+    async def ask(self, call: Call) -> Answer:
         """The whole answer to a call that changes nothing, and so may be repeated."""
 
-        async def attempt(_: int) -> Any:
+        async def attempt(_: int) -> Answer:
             return await (await self.prepare(call))()
 
         clock, retries = self._outbound.clock, call.tool.retries
         return await retrying(attempt, clock=clock, retries=retries, idempotent=True)
 
-    async def prepare(self, call: Call) -> Callable[[], Awaitable[Any]]:
+    async def prepare(self, call: Call) -> Send:
         """Wait until the call may go, and give the step that sends it, once."""
         tool, health, clock = call.tool, self._outbound.health, self._outbound.clock
         key = f"tool:{tool.name}"
@@ -75,7 +74,7 @@ class Toolbox:
             note_failure(health, breaker, error)
             raise
 
-        async def send_and_learn() -> Any:
+        async def send_and_learn() -> Answer:
             try:
                 answer = await send()
             except CallFailed as error:
@@ -83,9 +82,9 @@ class Toolbox:
                 raise
             health.succeeded(breaker)
             self._quotas.learn(key, answer.headers, clock.now())
-            if call.operation is tool:
+            if call.operation is tool and not answer.made_up:
                 require_success(tool, answer.value)
-            return answer.value
+            return answer
 
         return send_and_learn
 

@@ -1,0 +1,1 @@
+"""Writes: recorded first, approved by a person, and sent at most once."""

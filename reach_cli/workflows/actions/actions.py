@@ -1,0 +1,161 @@
+"""Records actions, and moves each on when it is due."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+
+from reach_cli.config.registry import Registry
+from reach_cli.core.action import Action, ActionStatus
+from reach_cli.core.bus import Bus
+from reach_cli.core.errors import Conflict, NotFound, ReachError
+from reach_cli.core.jobs import JobKind, Jobs
+from reach_cli.core.logs import log
+from reach_cli.core.store import Statement, Store
+from reach_cli.core.turn import Turn
+from reach_cli.resilience.outbound import Outbound
+from reach_cli.store.records.actions import ActionRecords
+from reach_cli.store.records.held_replies import await_action
+from reach_cli.store.records.leases import Lease
+from reach_cli.tools.questions import PrecheckRefused, pass_precheck
+from reach_cli.tools.toolbox import Toolbox
+from reach_cli.workflows.actions import outcomes
+from reach_cli.workflows.actions.approval_webhook import request_approval
+from reach_cli.workflows.actions.decisions import Decider
+from reach_cli.workflows.actions.proposals import Proposal
+from reach_cli.workflows.actions.sender import Sender
+
+_JOB = "action"
+_RACES = 5
+_POLL_SECONDS = 0.25
+_MOST_DUE = 10_000
+# So that a backlog, after a restart or a run of approvals, does not hit a tool all at once.
+_AT_ONCE_PER_TOOL = 64
+
+Also = Callable[[str], Sequence[Statement]]
+"""Given an action's id, the statements to commit with the request for it."""
+
+
+class Actions:
+    def __init__(
+        self,
+        store: Store,
+        lease: Lease,
+        bus: Bus,
+        jobs: Jobs,
+        outbound: Outbound,
+        toolbox: Toolbox,
+        registry: Callable[[], Registry],
+    ) -> None:
+        self.records = ActionRecords(store)
+        self.observers: list[Callable[[Action], None]] = []
+        """Told of each status that this process gives an action."""
+        self._store, self._lease, self._bus, self._jobs = store, lease, bus, jobs
+        self._outbound, self._toolbox, self._registry = outbound, toolbox, registry
+        self._now = outbound.clock.now
+        self._sender = Sender(self.records, toolbox, lease, outbound.clock, registry)
+        self._slots: dict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_AT_ONCE_PER_TOOL)
+        )
+        jobs.register(JobKind(_JOB, self._advance, self._due))
+
+    async def propose(
+        self, proposal: Proposal, *, source_ref: str, trace_id: str, also: Also = lambda _: ()
+    ) -> Action:
+        """Record a write; or give the action for the same thing that is open or has this source."""
+        fingerprint = proposal.fingerprint
+        for _ in range(_RACES):
+            alike = await self.records.like(fingerprint, source_ref, self._now())
+            same = [each for each in alike if each.source_ref == source_ref]
+            if same := same or [each for each in alike if each.status.is_open]:
+                if statements := also(same[0].id):
+                    await self._store.transact(*statements)
+                return same[0]
+            repeat_of = alike[0].id if alike else None
+            action = proposal.action(source_ref, trace_id, self._now(), repeat_of)
+            await self._spare_the_approver(proposal, action)
+            if await self.records.add(action, also(action.id)):
+                self.announce(action)
+                return action
+        raise Conflict("the action was not recorded: what asked for it has ended")
+
+    async def propose_in(self, turn: Turn, proposal: Proposal) -> Action:
+        """The same for a running turn, whose reply then waits for the action."""
+        also = partial(await_action, turn, self._lease.owner)
+        action = await self.propose(
+            proposal, source_ref=turn.turn_id, trace_id=turn.trace_id, also=also
+        )
+        if action.id not in turn.action_ids:
+            turn.action_ids.append(action.id)
+        return action
+
+    async def wait(self, ids: Sequence[str], timeout: float) -> list[Action]:
+        """The actions once none is being sent, or as they stand when the time is up."""
+        woken = asyncio.Event()
+        with ExitStack() as stack:
+            for action_id in ids:
+                stack.enter_context(self._bus.listen(f"action:{action_id}", lambda _: woken.set()))
+            deadline = time.monotonic() + timeout
+            while True:
+                woken.clear()
+                actions, left = await self.records.several(ids), deadline - time.monotonic()
+                if left <= 0 or all(each.status is not ActionStatus.PENDING for each in actions):
+                    return actions
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(woken.wait(), min(left, _POLL_SECONDS))
+
+    def decider(self, name: str, note: str | None = None) -> Decider:
+        """Pass what it decides to `announce`."""
+        return Decider(self.records, self._registry().settings.actions, name, self._now(), note)
+
+    def announce(self, action: Action) -> Action:
+        """Act on a new status now. Without this, it is acted on within a second."""
+        level = logging.WARNING if action.status is ActionStatus.UNKNOWN else logging.INFO
+        fields = {"tool": action.tool, "status": action.status.value, "trace_id": action.trace_id}
+        log("action", level, action_id=action.id, **fields)
+        if action.due_at is not None and action.due_at <= self._now():
+            self._jobs.submit(_JOB, action.id)
+        self._bus.publish(f"action:{action.id}")
+        for observe in self.observers:
+            observe(action)
+        return action
+
+    async def _spare_the_approver(self, proposal: Proposal, action: Action) -> None:
+        """Nobody is asked about what the precheck refuses. It runs again before sending."""
+        if action.status is ActionStatus.AWAITING_APPROVAL:
+            with suppress(ReachError):
+                try:
+                    await pass_precheck(self._toolbox, proposal.tool, action)
+                except PrecheckRefused as refused:
+                    outcomes.not_sent(action, proposal.tool, refused, self._now())
+
+    async def _due(self) -> list[str]:
+        return await self.records.due(self._now(), self._lease.owner, _MOST_DUE)
+
+    async def _advance(self, action_id: str) -> float | None:
+        try:
+            action: Action | None = await self.records.get(action_id)
+        except NotFound:
+            return None
+        if action and action.due_at is not None and action.due_at <= self._now():
+            before = action.status
+            async with self._slots[action.tool]:
+                step = self._sender.step if before is ActionStatus.PENDING else self._await_approval
+                action = await step(action)
+            if action and action.status is not before:
+                self.announce(action)
+        if action and action.status is ActionStatus.PENDING and action.due_at is not None:
+            return max(action.due_at - self._now(), 0)
+        return None
+
+    async def _await_approval(self, action: Action) -> Action | None:
+        if self._now() >= action.expires_at:
+            action.end(ActionStatus.EXPIRED, self._now(), "nobody approved it in time")
+        elif webhook := self._registry().settings.actions.approval_webhook:
+            await request_approval(self._outbound, webhook, action)
+        else:
+            action.due_at = action.expires_at
+        return action if await self.records.save(action) else None
