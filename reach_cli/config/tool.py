@@ -58,7 +58,10 @@ class Paging(Declaration):
 
 
 class Http(Declaration):
-    method: Method = Field("GET", description="GET and DELETE send a query, the others JSON.")
+    method: Method | None = Field(
+        None,
+        description="POST for a write, else GET. GET and DELETE send a query, the others JSON.",
+    )
     url: EnvText = Field(description="`{name}` in the path or query is that argument, escaped.")
     headers: dict[str, SecretText] = Field({}, description="`{name}` is an argument here too.")
     timeout_ms: PositiveInt = Field(5000, description="How long one attempt may take.")

@@ -39,6 +39,10 @@ def arguments_validator(tool: Tool) -> "Validator":
         if isinstance(required, list) and isinstance(schema["properties"], dict):
             schema["properties"] = dict.fromkeys(map(str, required), True) | schema["properties"]
         schema["unevaluatedProperties"] = False
+    return schema_validator(schema)
+
+
+def schema_validator(schema: dict[str, Any]) -> "Validator":
     return _compiled(orjson.dumps(schema))
 
 

@@ -27,14 +27,15 @@ class HttpTools:
         self._tokens = tokens
 
     async def prepare(self, call: Call, http: Http) -> Send:
-        url, headers, body = _request(call, http)
+        method = http.method or ("POST" if call.is_write else "GET")
+        url, headers, body = _request(call, http, method)
         token = await self._tokens.get(call.tool)
         if token:
             headers["Authorization"] = f"Bearer {token}"
 
         async def send() -> Answer:
             response = await self._http.request(
-                http.method,
+                method,
                 url,
                 peer=call.peer,
                 timeout=http.timeout_ms / 1000,
@@ -49,7 +50,9 @@ class HttpTools:
         return send
 
 
-def _request(call: Call, http: Http) -> tuple[str, dict[str, str], dict[str, Any] | None]:
+def _request(
+    call: Call, http: Http, method: str
+) -> tuple[str, dict[str, str], dict[str, Any] | None]:
     """The URL, headers and JSON body of a call."""
     values = {**call.arguments, **call.action}
     placed = http.placeholders
@@ -67,7 +70,7 @@ def _request(call: Call, http: Http) -> tuple[str, dict[str, str], dict[str, Any
     declared = {name.lower() for name in headers}
     headers |= {name: value for name, value in own.items() if name.lower() not in declared}
     rest = {name: value for name, value in call.arguments.items() if name not in placed}
-    if http.method not in _QUERY_METHODS:
+    if method not in _QUERY_METHODS:
         return url, headers, rest
     pairs = [
         (name, _text(item))
