@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from reach_cli.resilience.outbound import Outbound
     from reach_cli.routing.router import Router
     from reach_cli.store.records.leases import Lease
+    from reach_cli.tools.call import Connector
     from reach_cli.transports.target import CallAgent
     from reach_cli.workflows.runner import Engine
 
@@ -65,6 +66,7 @@ async def open_gateway(
     clock: Clock | None = None,
     call_agent: "CallAgent | None" = None,
     outbound: "Outbound | None" = None,
+    tools: "Connector | None" = None,
     durable: bool = True,
 ) -> AsyncIterator["Gateway"]:
     """A running gateway. `call_agent` stands in for every transport.
@@ -75,12 +77,16 @@ async def open_gateway(
     from reach_cli.gateway.chores import start_chores
     from reach_cli.gateway.dispatch.dispatcher import Dispatcher
     from reach_cli.gateway.gateway import Gateway
+    from reach_cli.gateway.releasing import start_releasing
     from reach_cli.gateway.services import Services
+    from reach_cli.gateway.tool_loop import ToolLoop
     from reach_cli.gateway.turn_tokens import TurnTokens
     from reach_cli.resilience.outbound import local_outbound
     from reach_cli.store.records.leases import Lease
     from reach_cli.store.records.signing_keys import signing_key
+    from reach_cli.tools.toolbox import Toolbox
     from reach_cli.transports.openai_model import OpenAIModel
+    from reach_cli.workflows.actions.actions import Actions
     from reach_cli.workflows.runner import JobRunner
 
     registry, clock = router.registry, clock or SystemClock()
@@ -104,24 +110,41 @@ async def open_gateway(
         jobs = JobRunner(
             clock, bus, _job_engine(registry.settings, path, lease) if durable else None
         )
+        toolbox = Toolbox(outbound, tools or _connector(outbound, registry, call_agent))
+        stack.push_async_callback(toolbox.close)
+        actions = Actions(store, lease, bus, jobs, outbound, toolbox, lambda: gateway.registry)
         services = Services(
+            toolbox=toolbox,
+            actions=actions,
             store=store,
             clock=clock,
             bus=bus,
             jobs=jobs,
             lease=lease,
             outbound=outbound,
-            dispatcher=Dispatcher(outbound, call_agent),
+            dispatcher=Dispatcher(
+                outbound, call_agent, ToolLoop(outbound, toolbox, actions).answer
+            ),
             tokens=TurnTokens(await signing_key(store, "turn tokens")),
             chat_model=partial(OpenAIModel, outbound),
         )
         stack.push_async_callback(services.tasks.cancel)
         stack.push_async_callback(jobs.close)
-        gateway = Gateway(router, services)
+        gateway: Gateway = Gateway(router, services)
         start_chores(gateway)
+        start_releasing(gateway)
         jobs.register(BackgroundTurns(gateway).job)
         jobs.start()
         yield gateway
+
+
+def _connector(
+    outbound: "Outbound", registry: Registry, call_agent: "CallAgent | None"
+) -> "Connector":
+    from reach_cli.tools.live import LiveConnector
+    from reach_cli.tools.stand_in import StandInConnector
+
+    return StandInConnector() if call_agent else LiveConnector(outbound, registry.root)
 
 
 def _job_engine(settings: Settings, path: Path | None, lease: "Lease") -> "Engine":

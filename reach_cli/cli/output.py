@@ -57,14 +57,19 @@ def show_table(
     from rich import box
     from rich.table import Table
 
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     cells = [["" if cell is None else one_line(str(cell), 200) for cell in row] for row in rows]
     for column, header in enumerate(headers):
         figures = cells and all(_FIGURE.fullmatch(row[column]) for row in cells)
         table.add_column(header, overflow="fold", justify="right" if figures else "left")
     for row in cells:
         table.add_row(*row)
-    console().print(table)
+    terminal = console()
+    with terminal.capture() as drawn:
+        if title:
+            terminal.print(printable(title), style="bold")
+        terminal.print(table)
+    sys.stdout.write("".join(f"{line.rstrip()}\n" for line in drawn.get().split("\n")))
 
 
 def show_error(error: ReachError | OSError) -> None:

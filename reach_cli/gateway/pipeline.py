@@ -1,14 +1,22 @@
 """The stages of a turn, in order."""
 
 from reach_cli.gateway.run import Stage
+from reach_cli.gateway.stages.acting import hold_reply, start_actions
 from reach_cli.gateway.stages.answering import ask_agents
 from reach_cli.gateway.stages.deciding import name_other_requests, refuse_unrouted, route
 from reach_cli.gateway.stages.remembering import recall, remember
 
-ANSWER: tuple[Stage, ...] = (recall, route, refuse_unrouted, ask_agents, name_other_requests)
+ANSWER: tuple[Stage, ...] = (
+    recall,
+    route,
+    refuse_unrouted,
+    ask_agents,
+    start_actions,
+    name_other_requests,
+)
 """Run until one ends the turn or raises. A turn that passes them all is completed."""
 
-CONCLUDE: tuple[Stage, ...] = (remember,)
+CONCLUDE: tuple[Stage, ...] = (hold_reply, remember)
 """Run however the turn ended."""
 
 DELIVER: tuple[Stage, ...] = ()

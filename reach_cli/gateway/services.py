@@ -15,6 +15,8 @@ from reach_cli.gateway.dispatch.dispatcher import Dispatcher
 from reach_cli.gateway.turn_tokens import TurnTokens
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.store.records.leases import Lease
+from reach_cli.tools.toolbox import Toolbox
+from reach_cli.workflows.actions.actions import Actions
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Services:
     outbound: Outbound
     dispatcher: Dispatcher
     jobs: Jobs
+    toolbox: Toolbox
+    actions: Actions
     tokens: TurnTokens
     chat_model: Callable[[ModelSettings], ChatModel]
     tasks: Tasks = field(default_factory=Tasks)

@@ -23,6 +23,7 @@ from reach_cli.server.protocol import BoundedProtocol
 from reach_cli.server.reloading import follow_files
 from reach_cli.server.site import Site
 from reach_cli.server.turn_log import log_scores, log_turn
+from reach_cli.tools.call import Connector
 from reach_cli.transports.target import CallAgent
 from reach_cli.wiring import open_gateway
 
@@ -38,6 +39,7 @@ class ServeOptions:
     debug: bool = False
     extra_keys: Sequence[ApiKey] = ()
     call_agent: CallAgent | None = None
+    tools: Connector | None = None
     clock: Clock | None = None
     durable: bool = True
 
@@ -75,6 +77,7 @@ async def serving(
         db=options.db,
         clock=options.clock,
         call_agent=options.call_agent,
+        tools=options.tools,
         durable=options.durable,
     ) as gateway:
         site = Site(
