@@ -194,24 +194,33 @@ def _encoded(value: Any, peer: str) -> bytes:
         raise CallFailed(message, maybe_sent=False) from None
 
 
+def unreachable(peer: str, why: str, cure: str | None = None) -> CallFailed:
+    message = f"could not connect to {peer}: {why}"
+    return CallFailed(message, maybe_sent=False, passing=True, help=cure)
+
+
+def no_answer(peer: str) -> CallTimedOut:
+    return CallTimedOut(f"{peer} did not answer in time", passing=True)
+
+
+def connection_cut(peer: str) -> CallFailed:
+    return CallFailed(f"the connection to {peer} was cut before the end", passing=True)
+
+
 def _failure(fault: Exception, peer: str) -> CallFailed:
-    unreached = f"could not connect to {peer}"
     match fault:
         case aiohttp.ConnectionTimeoutError():
-            return CallTimedOut(f"{unreached}: timed out", maybe_sent=False, passing=True)
+            message = f"could not connect to {peer} in time"
+            return CallTimedOut(message, maybe_sent=False, passing=True)
         case aiohttp.ClientConnectorCertificateError():
-            return CallFailed(
-                f"{unreached}: its TLS certificate is not trusted",
-                maybe_sent=False,
-                passing=True,
-                help="for a private authority, name its certificate in SSL_CERT_FILE",
-            )
+            cure = "for a private authority, name its certificate in SSL_CERT_FILE"
+            return unreachable(peer, "its TLS certificate is not trusted", cure)
         case aiohttp.ClientConnectorError():
-            return CallFailed(f"{unreached}: {_reason(fault)}", maybe_sent=False, passing=True)
+            return unreachable(peer, _reason(fault))
         case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
-            return CallFailed(f"{unreached}: its URL is not a valid http(s) URL", maybe_sent=False)
+            return CallFailed(f"the URL of {peer} is not a valid http(s) URL", maybe_sent=False)
         case TimeoutError():
-            return CallTimedOut(f"{peer} did not answer in time", passing=True)
+            return no_answer(peer)
         case ValueError():
             return CallFailed(
                 f"the request to {peer} has a URL or header that HTTP does not allow",
@@ -221,7 +230,7 @@ def _failure(fault: Exception, peer: str) -> CallFailed:
         case aiohttp.ClientResponseError():
             return CallFailed(f"{peer} answered with something that is not HTTP", passing=True)
         case _:
-            return CallFailed(f"the connection to {peer} was cut before the end", passing=True)
+            return connection_cut(peer)
 
 
 def _reason(fault: aiohttp.ClientConnectorError) -> str:

@@ -1,24 +1,27 @@
-"""Agents that speak A2A 1.0 over JSON-RPC."""
+"""Agents that speak A2A 1.0 or 0.3 over JSON-RPC."""
 
 from dataclasses import dataclass, fields
 from typing import Any
+from weakref import WeakSet
 
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.message import File
+from reach_cli.core.nesting import too_deep
 from reach_cli.core.reply import AgentRequest, Reply, TextSink
 from reach_cli.resilience.http import Http
 from reach_cli.resilience.response import parse_json
+from reach_cli.transports import a2a_old
+from reach_cli.transports.a2a_old import UNSUPPORTED
 from reach_cli.transports.a2a_task import Progress, Result
 from reach_cli.transports.shapes import excerpt, shaped, wrong_shape
 from reach_cli.transports.target import Target, call_id
 
 TASK_NOT_FOUND = -32001
-UNSUPPORTED = -32004
-UNKNOWN_METHOD = -32601
-WRONG_VERSION = -32009
+_OTHER_VERSION = {-32600, -32601, -32009}
 # With these the server turned the request away before its agent saw it.
-_REFUSALS = {TASK_NOT_FOUND, UNSUPPORTED, UNKNOWN_METHOD, WRONG_VERSION, -32005, -32600, -32700}
+_REFUSALS = {TASK_NOT_FOUND, UNSUPPORTED, -32005, -32700, *_OTHER_VERSION}
 _IN_THE_MESSAGE = ("message", "files", "state")
+_speaks_old: WeakSet[Target] = WeakSet()
 
 
 @dataclass
@@ -35,11 +38,11 @@ class _Envelope:
 
 class _RpcError(CallFailed):
     def __init__(self, peer: str, fault: _Fault) -> None:
-        old = fault.code in (UNKNOWN_METHOD, WRONG_VERSION)
+        cure = "`endpoint` must be the JSON-RPC URL from the agent's card"
         super().__init__(
             f"{peer} answered A2A error {fault.code}: {excerpt(fault.message)}",
             maybe_sent=fault.code not in _REFUSALS,
-            help="reach speaks A2A 1.0 over JSON-RPC; upgrade the agent's SDK" if old else None,
+            help=cure if fault.code in _OTHER_VERSION else None,
         )
         self.rpc_code = fault.code
 
@@ -47,17 +50,21 @@ class _RpcError(CallFailed):
 async def call(
     http: Http, target: Target, request: AgentRequest, on_text: TextSink | None
 ) -> Reply:
-    task_id = request.state.get("task_id")
+    task_id, old, switched = request.state.get("task_id"), target in _speaks_old, False
     while True:
         progress = Progress(target.peer, request.state.get("artifact_ids", ()), on_text)
         try:
-            await _send(http, target, request, task_id, progress, streamed=on_text is not None)
+            message = _message(request, task_id)
+            await _send(http, target, request, message, progress, bool(on_text), old)
+            (_speaks_old.add if old else _speaks_old.discard)(target)
             return progress.reply()
         except _RpcError as error:
             if progress.begun:
                 error.maybe_sent = True
                 raise
-            if on_text and error.rpc_code == UNSUPPORTED:
+            if not switched and error.rpc_code in _OTHER_VERSION:
+                old, switched = not old, True
+            elif on_text and error.rpc_code == UNSUPPORTED:
                 on_text = None  # The server does not stream.
             elif task_id and error.rpc_code in (TASK_NOT_FOUND, UNSUPPORTED):
                 task_id = None  # The task that asked has ended since, or is forgotten.
@@ -69,28 +76,35 @@ async def _send(
     http: Http,
     target: Target,
     request: AgentRequest,
-    task_id: str | None,
+    message: dict[str, Any],
     progress: Progress,
-    *,
     streamed: bool,
+    old: bool,
 ) -> None:
     address, peer = target.address, target.peer
-    headers = {**target.call_headers(request), "A2A-Version": "1.0"}
+    headers = {**target.call_headers(request), "A2A-Version": "0.3" if old else "1.0"}
+    method = "SendStreamingMessage" if streamed else "SendMessage"
     body = {
         "jsonrpc": "2.0",
         "id": 1,
-        "method": "SendStreamingMessage" if streamed else "SendMessage",
-        "params": {"message": _message(request, task_id)},
+        "method": a2a_old.METHODS[method] if old else method,
+        "params": a2a_old.old_params(message) if old else {"message": message},
     }
+
+    def hear(envelope: Any) -> None:
+        if too_deep(envelope):
+            raise wrong_shape(peer, "it is nested too deep")
+        progress.add(_result(a2a_old.new_envelope(envelope) if old else envelope, peer))
+
     if not streamed:
-        progress.add(_result(await address.post(http, body, headers), peer))
+        hear(await address.post(http, body, headers))
         return
     async with address.stream(http, body, headers) as incoming:
         if not incoming.is_event_stream:
-            progress.add(_result((await incoming.whole()).json(), peer))
+            hear((await incoming.whole()).json())
             return
         async for event in incoming.events():
-            progress.add(_result(parse_json(event.data, peer), peer))
+            hear(parse_json(event.data, peer))
             if progress.settled:
                 return
             if progress.working:

@@ -6,6 +6,7 @@ import orjson
 
 from reach_cli.core.bounds import JSON_DEPTH
 from reach_cli.core.errors import CallFailed
+from reach_cli.core.nesting import too_deep
 from reach_cli.core.reply import AgentRequest, Reply, TextSink
 from reach_cli.resilience.http import Http, Incoming
 from reach_cli.resilience.response import parse_json
@@ -37,7 +38,7 @@ def read_reply(body: Any, peer: str) -> Reply:
     if body.get("reply_text") is None and not any(map(body.get, _IN_PLACE_OF_TEXT)):
         found = excerpt(orjson.dumps(list(body)[:10]).decode())
         raise wrong_shape(peer, f'"reply_text" is missing; its keys are {found}')
-    if _too_deep(body):
+    if too_deep(body):
         raise wrong_shape(peer, f"it is nested more than {JSON_DEPTH} deep")
     fields = _without_nulls(body)
     fields.update({name: _without_nulls(fields[name]) for name in _RECORDS if name in fields})
@@ -74,17 +75,3 @@ def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: item for name, item in value.items() if item is not None}
     return value
-
-
-def _too_deep(body: Any) -> bool:
-    level = [body]
-    for _ in range(JSON_DEPTH):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if isinstance(outer, dict) else outer)
-            if isinstance(inner, dict | list)
-        ]
-        if not level:
-            return False
-    return True

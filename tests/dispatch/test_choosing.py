@@ -2,9 +2,10 @@ import asyncio
 
 import pytest
 
-from reach_cli.core.decision import Candidate, Decision, Via
+from reach_cli.core.decision import Decision, Via
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.reply import ActionRequest, Handoff, Reply
+from reach_cli.routing import reasons
 from reach_cli.transports.stand_in import stand_in
 from tests.support.dispatching import agent
 
@@ -79,28 +80,33 @@ async def test_a_canary_gets_its_share_and_raising_it_moves_sessions_one_way(des
 
 
 @pytest.mark.parametrize(
-    ("strategy", "second", "expected"),
-    [("weighted", 0.65, "b"), ("weighted", 0.59, "a"), ("rule_first", 0.65, "a")],
+    ("strategy", "via", "expected"),
+    [
+        ("weighted", Via.SEMANTIC, "middle"),
+        ("weighted", Via.SESSION, "cheap"),
+        ("rule_first", Via.SEMANTIC, "cheap"),
+    ],
 )
-async def test_load_tips_a_close_call_under_the_weighted_strategy(
-    desk, outbound, strategy, second, expected
+async def test_the_weighted_strategy_spreads_new_sessions_by_load(
+    desk, outbound, strategy, via, expected
 ):
-    shop = desk(
-        agent("a", max_concurrency=2),
-        agent("b"),
-        settings={"routing": {"strategy": strategy}},
-        call_agent=stand_in,
-    )
-    candidates = (
-        Candidate("a", "a.ask", 0.66 if second > 0.6 else 0.61),
-        Candidate("b", "b.ask", second),
-    )
-    decision = Decision("a", "a.ask", candidates[0].confidence, Via.SEMANTIC, candidates)
-    await shop.ask(decision=decision, capability="a.ask")
-    assert shop.answered == "a"
-    async with outbound.limiter.slot('agent "a"', 2, 0):
-        await shop.ask(decision=decision, capability="a.ask")
-    assert (shop.answered, shop.request.capability) == (expected, f"{expected}.ask")
+    members = [member | {"max_concurrency": 2} for member in pool()]
+    shop = desk(*members, settings={"routing": {"strategy": strategy}}, call_agent=stand_in)
+    decision = Decision("cheap", "help.ask", 0.9, via)
+    await shop.ask(decision=decision)
+    assert shop.answered == "cheap"
+    async with outbound.limiter.slot('agent "cheap"', 2, 0):
+        await shop.ask(decision=decision)
+    assert shop.answered == expected
+
+
+@pytest.mark.parametrize(
+    ("reason", "expected"), [(reasons.ANSWER, "cheap"), (reasons.FOLLOW_UP, "dear")]
+)
+async def test_a_hard_follow_up_moves_up_unless_it_answers_a_question(desk, reason, expected):
+    shop = desk(*pool(), call_agent=stand_in)
+    await shop.ask(HARD[0], decision=Decision("cheap", "help.ask", 1, Via.SESSION, reason=reason))
+    assert shop.answered == expected
 
 
 async def is_reused(desk, first, second, reply=None, **fields):

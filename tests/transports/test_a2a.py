@@ -13,6 +13,7 @@ from a2a.server.routes import create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCapabilities, AgentCard
 from starlette.applications import Starlette
+from starlette.responses import JSONResponse
 
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.message import File
@@ -50,13 +51,24 @@ class Travel(AgentExecutor):
         raise NotImplementedError
 
 
+def only_old(app):
+    async def refusing(scope, receive, send):
+        refusal = JSONResponse({"error": {"code": -32601, "message": "Method not found"}})
+        is_new = (b"a2a-version", b"1.0") in scope["headers"]
+        await (refusal if is_new else app)(scope, receive, send)
+
+    return refusing
+
+
 @asynccontextmanager
-async def sdk_server(executor, streaming):
+async def sdk_server(executor, streaming, version):
     card = AgentCard(name="travel", capabilities=AgentCapabilities(streaming=streaming))
     handler = DefaultRequestHandler(
         agent_executor=executor, task_store=InMemoryTaskStore(), agent_card=card
     )
-    app = Starlette(routes=create_jsonrpc_routes(handler, "/"))
+    app = Starlette(routes=create_jsonrpc_routes(handler, "/", enable_v0_3_compat=version == "0.3"))
+    if version == "0.3":
+        app = only_old(app)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         serving = asyncio.create_task(server.serve([listener]))
@@ -67,11 +79,20 @@ async def sdk_server(executor, streaming):
             await serving
 
 
-@pytest.mark.parametrize("mode", ["whole", "streamed", "streamed from a server that cannot"])
-async def test_a_conversation(desk, mode):
+@pytest.mark.parametrize(
+    ("version", "mode"),
+    [
+        ("1.0", "whole"),
+        ("1.0", "streamed"),
+        ("1.0", "streamed from a server that cannot"),
+        ("0.3", "whole"),
+        ("0.3", "streamed"),
+    ],
+)
+async def test_a_conversation(desk, version, mode):
     travel, pieces = Travel(), []
     on_text = None if mode == "whole" else pieces.append
-    async with sdk_server(travel, streaming=mode == "streamed") as url:
+    async with sdk_server(travel, mode == "streamed", version) as url:
         shop = desk(agent(url=url, transport={"type": "a2a"}))
 
         photo = File("a.png", "image/png", data="AAAA")
@@ -107,4 +128,22 @@ async def test_something_that_is_not_a2a_is_named(desk, scripted):
     shop = desk(agent(url=server.url, transport={"type": "a2a"}))
     assert '"result" has neither' in (await shop.fails(CallFailed)).message
     assert '"result.task.status" is missing' in (await shop.fails(CallFailed)).message
-    assert "A2A 1.0" in (await shop.fails(CallFailed)).help
+    assert "JSON-RPC URL" in (await shop.fails(CallFailed)).help
+
+
+async def test_the_refusals_of_the_old_sdk_are_understood(desk, scripted):
+    def refusal(code, message):
+        return {"error": {"code": code, "message": message}}
+
+    server = await scripted(
+        refusal(-32601, "Method not found"),
+        refusal(-32603, "Streaming is not supported by the agent"),
+        refusal(-32602, "Task 7 is in terminal state: completed"),
+        {"result": {"kind": "message", "parts": [{"kind": "text", "text": "hi"}]}},
+        refusal(-32603, "Internal error"),
+    )
+    shop = desk(agent(url=server.url, transport={"type": "a2a"}))
+    assert (await shop.ask(on_text=print, state={"task_id": "7"})).reply_text == "hi"
+    assert (await shop.fails(CallFailed, on_text=print)).maybe_sent
+    methods = [heard.json["method"] for heard in server.heard]
+    assert methods[1:] == ["message/stream", "message/send", "message/send", "message/stream"]

@@ -9,7 +9,6 @@ from reach_cli.config.agent import Agent
 from reach_cli.config.registry import Registry
 from reach_cli.config.transport import Transport
 from reach_cli.core.chat_model import ChatModel
-from reach_cli.core.decision import Via
 from reach_cli.core.errors import CallFailed, NotFound, RateLimited, did_you_mean
 from reach_cli.core.limits import Busy
 from reach_cli.core.rate import Rate
@@ -17,7 +16,7 @@ from reach_cli.core.reply import AgentRequest, Reply, TextSink, Usage
 from reach_cli.core.turn import Turn
 from reach_cli.gateway.dispatch.attempts import Attempts
 from reach_cli.gateway.dispatch.endpoints import Endpoints
-from reach_cli.gateway.dispatch.lineup import least_loaded, lineup
+from reach_cli.gateway.dispatch.lineup import lineup
 from reach_cli.gateway.dispatch.reply_cache import ReplyCache, cache_key
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.resilience.retry import may_repeat
@@ -59,9 +58,14 @@ class Dispatcher:
         on_text: TextSink | None = None,
     ) -> tuple[Agent, Reply]:
         """Gives the agent that answered. `on_text` hears only what an agent itself streams."""
-        agent, via = self._first_choice(registry, turn, agent_name, request)
+        agent = registry.agents.get(agent_name)
+        if agent is None:
+            cure = did_you_mean(agent_name, registry.agents)
+            raise NotFound(f'there is no agent "{agent_name}"', help=cure)
+        routed_here = turn.decision is not None and turn.decision.matched_agent == agent_name
+        decision = turn.decision if routed_here else None
         failure: CallFailed | None = None
-        for member in lineup(registry, agent, request, via):
+        for member in lineup(registry, agent, request, decision, self._load):
             key = cache_key(registry, turn, member, request)
             if key and (reply := self._cache.get(key)):
                 _record_reply(turn, member, reply, None)
@@ -107,28 +111,9 @@ class Dispatcher:
             for target in self._endpoints.all(registry)
         ]
 
-    def _first_choice(
-        self, registry: Registry, turn: Turn, name: str, request: AgentRequest
-    ) -> tuple[Agent, Via | None]:
-        """The agent to start from, and how the router came to it, if it did."""
-        if name not in registry.agents:
-            raise NotFound(f'there is no agent "{name}"', help=did_you_mean(name, registry.agents))
-        decision = turn.decision
-        if decision is None or decision.matched_agent != name or turn.path[1:]:
-            return registry.agents[name], None
-        if decision.via is Via.SEMANTIC and registry.settings.routing.strategy == "weighted":
-            best = least_loaded(registry, decision, partial(self._load, registry))
-            if best and best.agent != name:
-                turn.record("agent_skipped", agent=name, reason="a close second has less load")
-                name, request.capability = best.agent, best.capability
-        return registry.agents[name], decision.via
-
     def _load(self, registry: Registry, agent: Agent) -> float:
-        is_up, groups = self._outbound.health.is_up, self._endpoints.of(registry, agent)
-        if not any(is_up(target.key) for group in groups for target in group):
-            return 1
-        most = agent.max_concurrency
-        return min(self._outbound.limiter.in_use(groups[0][0].peer) / most, 1) if most else 0
+        most, [[target, *_], *_] = agent.max_concurrency, self._endpoints.of(registry, agent)
+        return self._outbound.limiter.in_use(target.peer) / most if most else 0
 
     async def _count(self, agent: Agent, caller: str) -> None:
         policy, name = agent.access_policy, agent.name

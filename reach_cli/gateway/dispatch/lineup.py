@@ -4,35 +4,24 @@ from collections.abc import Callable, Iterator
 
 from reach_cli.config.agent import Agent
 from reach_cli.config.registry import Registry
-from reach_cli.core.decision import Candidate, Decision, Via
+from reach_cli.core.decision import Decision, Via
 from reach_cli.core.reply import AgentRequest
 from reach_cli.gateway.dispatch.complexity import complexity
+from reach_cli.routing import reasons
 
-LOAD_WEIGHT = 0.1
-
-
-def least_loaded(
-    registry: Registry, decision: Decision, load: Callable[[Agent], float]
-) -> Candidate | None:
-    """The load term of `strategy: weighted`. It chooses only among agents sure enough to route."""
-    threshold = registry.settings.routing.semantic.threshold
-
-    def sure(candidate: Candidate) -> bool:
-        own = registry.agents[candidate.agent].threshold
-        return candidate.confidence >= (threshold if own is None else own)
-
-    def score(candidate: Candidate) -> float:
-        free = 1 - load(registry.agents[candidate.agent])
-        return (1 - LOAD_WEIGHT) * candidate.confidence + LOAD_WEIGHT * free
-
-    return max(filter(sure, decision.candidates), key=score, default=None)
+Load = Callable[[Registry, Agent], float]
+"""The share of an agent's slots that are in use."""
 
 
 def lineup(
-    registry: Registry, agent: Agent, request: AgentRequest, via: Via | None
+    registry: Registry, agent: Agent, request: AgentRequest, decision: Decision | None, load: Load
 ) -> Iterator[Agent]:
-    """The agent or its pool, then their backups, then the backups' backups."""
-    waiting = [agent] if agent.cost_rank is None else _pool(registry, agent, request, via)
+    """The agent or its pool, then their backups, then the backups' backups.
+
+    `decision` is the one that chose `agent`, and None after a handoff.
+    """
+    alone = agent.cost_rank is None or (decision and decision.via is Via.AGENT)
+    waiting = [agent] if alone else _ranked(registry, agent, request, decision, load)
     seen = {member.name for member in waiting}
     for member in waiting:
         yield member
@@ -42,22 +31,39 @@ def lineup(
             waiting.append(backup)
 
 
-def _pool(registry: Registry, agent: Agent, request: AgentRequest, via: Via | None) -> list[Agent]:
-    if via is Via.AGENT:
-        return [agent]
+def _ranked(
+    registry: Registry, agent: Agent, request: AgentRequest, decision: Decision | None, load: Load
+) -> list[Agent]:
+    routing, members = registry.settings.routing, _pool(registry, agent, request)
+    if decision and _names_the_member(registry, decision):
+        return sorted(members, key=lambda member: member is not agent)
+    if members[1:] and complexity(request) > routing.high_cost_when_over:
+        return members[::-1]
+    # In a session, the router names the member that has been answering.
+    current = agent if decision and decision.via is Via.SESSION else None
+    if routing.strategy != "weighted":
+        return sorted(members, key=lambda member: member is not current)
+    weights = routing.weights
+    return sorted(
+        members,
+        key=lambda each: weights.load * load(registry, each) - weights.affinity * (each is current),
+    )
+
+
+def _pool(registry: Registry, agent: Agent, request: AgentRequest) -> list[Agent]:
+    """Cheapest first. With no capability decided, those who can do all that the agent can."""
     owned = [capability.id for capability in agent.capabilities]
-    needed = [request.capability] if request.capability in owned else owned
-    owners = [registry.owners[capability] for capability in needed if capability]
-    members = [
+    needed = [capability for capability in owned if capability == request.capability] or owned
+    owners = [registry.owners[capability] for capability in needed] or [(agent,)]
+    return [
         member
-        for member in (owners[0] if owners else ())
+        for member in owners[0]
         if all(any(owner is member for owner in group) for group in owners)
         and (member is agent or member.access_policy.allows(request.caller))
-    ] or [agent]
-    routing = registry.settings.routing
-    if len(members) > 1 and complexity(request) > routing.high_cost_when_over:
-        members.reverse()
-    named_by_rule = via is Via.RULE and any(rule.agent == agent.name for rule in routing.rules)
-    if named_by_rule or via is Via.SESSION:
-        members.sort(key=lambda member: member is not agent)
-    return members
+    ]
+
+
+def _names_the_member(registry: Registry, decision: Decision) -> bool:
+    if decision.via is Via.RULE:
+        return any(rule.agent == decision.matched_agent for rule in registry.settings.routing.rules)
+    return decision.reason == reasons.ANSWER

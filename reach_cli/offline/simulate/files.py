@@ -1,0 +1,83 @@
+"""Reads scenario files, and checks them against the registry before any is played."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from reach_cli.config.project import read_file
+from reach_cli.config.registry import Registry
+from reach_cli.config.scenario import Scenario, Setting, Step
+from reach_cli.config.validation import InvalidFiles, read_declarations
+from reach_cli.core.decision import NO_AGENT
+from reach_cli.core.diagnostic import Diagnostic, Severity
+from reach_cli.core.errors import ReachError
+from reach_cli.lint.finding import Finding, unknown
+
+_SUFFIXES = (".yaml", ".yml")
+_UNKNOWN_NAME = "R206"
+
+
+def own_scenarios(registry: Registry) -> Path:
+    folder = Path(os.path.relpath(registry.root / "scenarios"))
+    if not folder.is_dir() or not sort_out([folder])[0]:
+        raise ReachError(
+            f"there are no scenarios in {folder}",
+            help="name a scenario or a log, or chat with: reach simulate --interactive",
+        )
+    return folder
+
+
+def sort_out(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """Scenario files, and logs. A folder stands for its scenarios, or with none for its logs."""
+    scenarios, logs = [], []
+    for path in paths:
+        if not path.exists():
+            raise ReachError(f"{path} does not exist", help="name a scenario, a log or a folder")
+        inside = sorted(path.rglob("*")) if path.is_dir() else [path]
+        found = [
+            each
+            for each in inside
+            if each.suffix.lower() in _SUFFIXES and (each is path or not each.name.startswith("."))
+        ]
+        scenarios += found
+        logs += [] if found else [path]
+    return list(dict.fromkeys(scenarios)), logs
+
+
+def read_scenarios(paths: Sequence[Path], registry: Registry) -> list[Scenario]:
+    scenarios: list[Scenario] = []
+    problems: list[Diagnostic] = []
+    for path in paths:
+        found, faults = read_declarations(Scenario, read_file(path, str(path)).text, str(path))
+        if not found and not faults:
+            raise ReachError(f"{path} is empty", help="begin it with: turns: [{say: hello}]")
+        scenarios += found
+        problems += faults
+    problems += [
+        Diagnostic(_UNKNOWN_NAME, Severity.ERROR, finding.message, finding.place, finding.help)
+        for scenario in scenarios
+        for part in (scenario, *scenario.turns)
+        for finding in _unknown_names(part, registry)
+    ]
+    if problems:
+        error = InvalidFiles(sorted(problems, key=lambda problem: problem.place))
+        error.help = error.help if len(problems) == 1 else "the format is in docs/simulate.md"
+        raise error
+    return scenarios
+
+
+def _unknown_names(part: Setting, registry: Registry) -> Iterator[Finding]:
+    """A misspelt name would leave a script unused, or a count of 0 true for ever."""
+    agents = registry.agents
+    for name in part.agents:
+        yield from unknown("agent", name, agents, part.place("agents", name, key=True))
+    if not isinstance(part, Step):
+        return
+    expect = part.expect
+    if expect.agent not in (None, NO_AGENT):
+        yield from unknown("agent", expect.agent, agents, expect.place("agent"))
+    if expect.capability:
+        place = expect.place("capability")
+        yield from unknown("capability", expect.capability, registry.owners, place)
+    for name in expect.calls:
+        yield from unknown("agent", name, agents, expect.place("calls", name, key=True))

@@ -1,0 +1,105 @@
+"""A gateway on an empty store, so that no run sees another's sessions, profiles or actions."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from reach_cli.core.errors import ReachError
+from reach_cli.core.message import Message
+from reach_cli.core.store import Row, Statement, Store
+from reach_cli.core.turn import Status, Turn
+from reach_cli.gateway.gateway import Gateway
+from reach_cli.offline.simulate.clock import SimulatedClock
+from reach_cli.offline.simulate.isolation import simulated_outbound
+from reach_cli.offline.simulate.scripted_agents import ScriptedAgents
+from reach_cli.routing.router import Router
+from reach_cli.wiring import open_gateway
+
+_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every simulation of one command shares."""
+
+    router: Router
+    traces: Store
+    """Gets the finished turns, for `reach trace` and `reach stats`."""
+    live: bool = False
+    delay: float = 0
+
+
+@dataclass(frozen=True)
+class Simulation:
+    setup: Setup
+    gateway: Gateway
+    clock: SimulatedClock
+    agents: ScriptedAgents
+
+    async def say(self, message: Message) -> Turn:
+        """A message that is turned away at the door comes back as a failed turn, not stored."""
+        run = self.gateway.open(message)
+        try:
+            return await self.latest(await self.gateway.answer(run))
+        except ReachError as error:
+            run.fail(error)
+            return run.turn
+
+    async def latest(self, turn: Turn) -> Turn:
+        """The turn once all that needs no person, and no deadline, has been done for it."""
+        if turn.status is not Status.PENDING:
+            return turn
+        await self.gateway.services.jobs.idle()
+        return await self.gateway.turns.get(turn.turn_id) or turn
+
+    async def wait(self, seconds: float) -> None:
+        """Let time pass, and do what falls due."""
+        if seconds:
+            self.clock.advance(seconds)
+            await self.gateway.services.jobs.idle()
+
+    async def keep_traces(self) -> None:
+        after, store = "", self.gateway.services.store
+        sql = "SELECT * FROM turns WHERE turn_id > ? AND finished_at IS NOT NULL ORDER BY turn_id"
+        while rows := await store.read(f"{sql} LIMIT {_PAGE}", after):
+            await self.setup.traces.transact(*map(_copy, rows))
+            after = rows[-1]["turn_id"]
+
+
+def _copy(row: Row) -> Statement:
+    """Filed under the real time, so that the latest run is listed first and ages as others do."""
+    names = list(row.keys())
+    began = orjson.loads(row["data"])["events"][0]["at"]
+    changed = {"created_at": began, "finished_at": began, "dedupe_key": None}
+    return (
+        f"INSERT OR REPLACE INTO turns ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
+        [changed.get(name, row[name]) for name in names],
+    )
+
+
+@asynccontextmanager
+async def open_simulation(setup: Setup, *, rates: bool = True) -> AsyncIterator[Simulation]:
+    """Without `rates` no rate limit holds, which suits turns that are played with no pauses."""
+    clock = SimulatedClock(live=setup.live)
+    agents = ScriptedAgents(clock, setup.delay)
+    outbound = simulated_outbound(clock, live=setup.live, rates=rates)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(outbound.close)
+        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="reach-simulate-")))
+        gateway = await stack.enter_async_context(
+            open_gateway(
+                setup.router,
+                db=scratch / "state.db",
+                clock=clock,
+                call_agent=None if setup.live else agents,
+                outbound=outbound,
+                durable=False,
+            )
+        )
+        simulation = Simulation(setup, gateway, clock, agents)
+        stack.push_async_callback(simulation.keep_traces)
+        yield simulation

@@ -1,0 +1,1 @@
+"""Stored turns as traces, lists and figures."""
