@@ -1,7 +1,7 @@
 """What the commands that read a log share."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,8 +56,8 @@ def open_log(paths: list[Path] | None, since: str | None, *registries: "Registry
     return Log(paths or [], registries, since=start)
 
 
-def refuse_to_overwrite(log: "Log", outputs: Sequence[Path | None]) -> None:
-    taken = {path.resolve() for path in log.paths}
+def refuse_to_overwrite(inputs: Iterable[Path], outputs: Sequence[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs}
     for path in filter(None, outputs):
         if path.resolve() in taken:
             raise ReachError(f"{path} would be overwritten", help="write to another file")

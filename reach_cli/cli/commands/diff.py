@@ -38,7 +38,7 @@ def diff(
     model: ModelOption = None,
     format: Annotated[DiffFormat, typer.Option(help="How to print the result.")] = DiffFormat.TEXT,
 ) -> None:
-    """Show what your edits do to a log's traffic, and which line did it.
+    """Show what your edits do to a log's traffic, line by line.
 
     \b
     reach diff sample_logs -c sample_registry --base HEAD --max-drop 2%

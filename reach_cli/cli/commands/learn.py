@@ -28,7 +28,7 @@ def learn(
     model: ModelOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Add labelled rows to the agents' examples, unless held-out rows get worse.
+    """Add labelled rows as examples, unless held-out rows get worse.
 
     \b
     reach learn sample_logs -c sample_registry --dry-run

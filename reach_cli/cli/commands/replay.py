@@ -54,7 +54,7 @@ def replay(
     model: ModelOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Route a log, measure the result and recommend a threshold. No agent is called.
+    """Route a log, measure the result and recommend a threshold.
 
     \b
     reach replay sample_logs -c sample_registry --target-precision 0.95
@@ -73,7 +73,7 @@ def replay(
 
     registry = load_registry(config)
     log = open_log(logs, since, registry)
-    refuse_to_overwrite(log, [decisions, errors, html])
+    refuse_to_overwrite(log.paths, [decisions, errors, html])
     with build_progress() as progress:
         router = build_router(registry, model=model, progress=progress)
     with reading(log), ExitStack() as opened:

@@ -4,6 +4,7 @@ from reach_cli.cli.output import show, show_table
 from reach_cli.cli.views.replay import percent
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.offline.learn.trial import Trial
+from reach_cli.offline.replay.recommend import FEWEST_ROWS
 
 
 def show_trial(trial: Trial) -> None:
@@ -13,6 +14,8 @@ def show_trial(trial: Trial) -> None:
     ]
     title = f"On {trial.held_out:,} held-out rows"
     show_table(("", "errors", "precision", "recall", "F1"), figures, title)
+    if trial.held_out < FEWEST_ROWS:
+        show("So few rows say little either way; measure on a labelled log with --holdout.\n")
     additions = [
         ("(out of scope)" if name == NO_AGENT else name, added.examples, added.exclusions)
         for name, added in trial.added.items()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from reach_cli.config.agent import Agent, Capability
 from reach_cli.config.declaration import Declaration
 from reach_cli.config.registry import Registry
 from reach_cli.core.place import Place
@@ -80,7 +81,8 @@ def _parts(registry: Registry) -> Iterator[Edit]:
             yield Edit("exclusion", name, text, agent, ("excludes", index))
         for capability in agent.capabilities:
             yield Edit("capability", name, capability.id, capability, ("id",))
-        for described in (agent, *agent.capabilities):
+        parts: list[Agent | Capability] = [agent, *agent.capabilities]
+        for described in parts:
             if described.description:
                 yield Edit("description", name, described.description, described, ("description",))
 

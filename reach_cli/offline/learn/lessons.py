@@ -81,7 +81,7 @@ def lessons_from(
             urgency = 2 if against or not right else sure if got == NO_AGENT else 1 - sure
             lesson = Lesson(text, agent, capability, against, fold_for(row), urgency)
             found.setdefault(key, {}).setdefault((agent, against), lesson)
-    lessons = []
+    lessons: list[Lesson] = []
     for labels in found.values():
         owners = [agent for agent, against in labels if not against]
         if len(owners) > 1 or any((agent, True) in labels for agent in owners):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT, Decision
 from reach_cli.offline.replay.outcome import Mistake, Outcome, mistake, receiver
+from reach_cli.offline.replay.shortlist import Shortlist
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,41 +42,20 @@ def case_of(outcome: Outcome, registry: Registry) -> Case:
     )
 
 
-@dataclass(slots=True)
-class Kept:
-    gravity: float
-    outcome: Outcome
-    rows: int = 1
-
-
 class Cases:
-    """Keeps the `most` gravest; rows with the same text, label and receiver count as one."""
+    """Rows with the same text, label and receiver count as one."""
 
     def __init__(self, registry: Registry, most: int) -> None:
         self._registry = registry
-        self._most = most
-        self._kept: dict[tuple[str, str, str], Kept] = {}
-        self._least_gravity = -1.0
+        self.gravest = Shortlist(most)
 
     def add(self, outcome: Outcome) -> None:
         expected, decision = outcome.row.expected_agent, outcome.current.decision
         if expected is None:
             return
-        got = receiver(decision, expected, self._registry)
-        sureness = confidence_of(decision)
+        got, sureness = receiver(decision, expected, self._registry), confidence_of(decision)
         if got == NO_AGENT:
-            gravity = sureness if expected == got else 2 - sureness
+            gravity = sureness if expected == got else 3 - sureness
         else:
-            gravity = 1 - sureness if expected == got else 2 + sureness
-        key = (outcome.row.query, expected, got)
-        if kept := self._kept.get(key):
-            kept.rows += 1
-        elif gravity > self._least_gravity:
-            self._kept[key] = Kept(gravity, outcome)
-            if len(self._kept) > 2 * self._most:
-                ranked = sorted(self._kept.items(), key=lambda item: -item[1].gravity)
-                self._kept = dict(ranked[: self._most])
-                self._least_gravity = ranked[self._most - 1][1].gravity
-
-    def gravest(self) -> list[Kept]:
-        return sorted(self._kept.values(), key=lambda kept: -kept.gravity)[: self._most]
+            gravity = 1 - sureness if expected == got else 4 + sureness
+        self.gravest.add((outcome.row.query, expected, got), gravity, outcome)

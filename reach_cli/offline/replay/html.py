@@ -10,9 +10,10 @@ from typing import Any
 import orjson
 
 from reach_cli.core.decision import NO_AGENT
-from reach_cli.offline.replay.cases import Kept, confidence_of
+from reach_cli.offline.replay.cases import confidence_of
 from reach_cli.offline.replay.outcome import mistake, receiver
 from reach_cli.offline.replay.replay import Replay
+from reach_cli.offline.replay.shortlist import Kept
 from reach_cli.offline.replay.tally import Tally
 
 CASES_ON_PAGE = 5000
@@ -49,6 +50,7 @@ def _data(replay: Replay, sources: str) -> dict[str, Any]:
     return {
         "sources": sources,
         "report": replay.report,
+        "notes": replay.notes,
         "labels": list(labels.items()),
         "routes": [(*key, rows) for key, rows in routes.items()],
         "cases": [_case(kept, replay.tally) for kept in replay.cases],

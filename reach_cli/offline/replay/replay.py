@@ -1,18 +1,20 @@
 """A whole replay: from a log to its report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from reach_cli.core import bounds
-from reach_cli.core.decision import NO_AGENT, Via
+from reach_cli.core.decision import Via
 from reach_cli.offline.logs import Log
 from reach_cli.offline.replay import recommend, report
-from reach_cli.offline.replay.cases import Cases, Kept, case_of
+from reach_cli.offline.replay.cases import Cases, case_of
 from reach_cli.offline.replay.figures import Counts, Curves, share
+from reach_cli.offline.replay.notes import Note
 from reach_cli.offline.replay.outcome import Mistake, Outcome
 from reach_cli.offline.replay.replayer import Replayer
 from reach_cli.offline.replay.report import Point, Report
+from reach_cli.offline.replay.shortlist import Kept
 from reach_cli.offline.replay.tally import COPIES, FOLDS, UNLABELLED, Tally
 from reach_cli.routing.router import Router
 
@@ -33,6 +35,8 @@ class Replay:
     """Of the labelled rows, at the threshold in force."""
     tally: Tally
     cases: list[Kept]
+    notes: list[tuple[str, str]]
+    """In English and in Chinese."""
 
 
 def replay_log(
@@ -58,7 +62,7 @@ def replay_log(
         for sink in sinks:
             sink(outcome)
 
-    curves, pairs, gravest = tally.curves(), tally.confusion(at), cases.gravest()
+    curves, pairs, gravest = tally.curves(), tally.confusion(at), cases.gravest.best()
     labelled, everything = curves.over(*FOLDS, COPIES), curves.over(*FOLDS, COPIES, UNLABELLED)
     has_labels, fresh = labelled[at].rows > 0, curves.over(*FOLDS)[at]
     sweep = [
@@ -66,6 +70,7 @@ def replay_log(
         for value, counts in zip(thresholds, labelled if has_labels else everything, strict=True)
     ]
     recommended, notes = _recommendation(replayer, curves, target_precision)
+    notes += _cautions(replayer, adviser)
     worst = (case_of(kept.outcome, registry) for kept in gravest[:WORST])
     copies = labelled[at].rows - fresh.rows
     found = Report(
@@ -88,7 +93,7 @@ def replay_log(
         recommended_per_agent=(
             _per_agent(tally, recommended, target_precision) if per_agent else None
         ),
-        notes=[*notes, *_cautions(replayer, adviser)],
+        notes=[english for english, _ in notes],
         agents=report.agent_figures(pairs, sorted(registry.agents)),
         stages={via: tally.stages[via] for via in Via if tally.stages[via]},
         mistakes=dict(tally.mistakes.most_common()),
@@ -105,41 +110,31 @@ def replay_log(
         calibration=report.calibration(tally),
         sweep=sweep,
     )
-    return Replay(found, labelled[at], tally, gravest)
+    return Replay(found, labelled[at], tally, gravest, notes)
 
 
 def _recommendation(
     replayer: Replayer, curves: Curves, target: float | None
-) -> tuple[recommend.Recommendation | None, list[str]]:
+) -> tuple[recommend.Recommendation | None, list[tuple[str, str]]]:
     sweep = curves.over(*FOLDS)
     if replayer.router.semantic is None:
-        return None, ["With `strategy: rules_only` the threshold has no effect."]
+        return None, [Note.RULES_ONLY.filled()]
     if not curves.over(*FOLDS, COPIES)[0].rows:
-        return None, ["No row has an expected_agent. To label the most useful ones: reach review"]
+        return None, [Note.NO_LABELS.filled()]
     if not recommend.has_enough_rows(curves):
-        return None, [
-            f"The log is too small to recommend a threshold: that needs {recommend.FEWEST_ROWS}"
-            f" different labelled rows that are not examples, and it has {sweep[0].rows}."
-        ]
+        return None, [Note.TOO_SMALL.filled(recommend.FEWEST_ROWS, sweep[0].rows)]
     if not sweep[0].expecting:
-        return None, [f'Every label is "{NO_AGENT}", so no threshold can be recommended.']
+        return None, [Note.ALL_OUT_OF_SCOPE.filled()]
     chosen = recommend.recommend(curves, replayer.thresholds, replayer.current, target)
     if chosen is None:
         best = recommend.most_precise(sweep)
-        return None, [
-            f"A precision of {target:.1%} is out of reach: the most is"
-            f" {sweep[best].precision:.1%}, at threshold {replayer.thresholds[best]:.2f}."
-        ]
+        most = (sweep[best].precision, replayer.thresholds[best])
+        return None, [Note.OUT_OF_REACH.filled(target, *most)]
     notes = []
     if target is not None and chosen.precision_interval[0] < target:
-        notes.append(
-            f"New traffic may fall short of {target:.1%}: the interval starts at"
-            f" {chosen.precision_interval[0]:.1%}. More labelled rows would narrow it."
-        )
+        notes.append(Note.MAY_FALL_SHORT.filled(target, chosen.precision_interval[0]))
     if sweep[0].expecting == sweep[0].rows:
-        notes.append(
-            f'No row is labelled "{NO_AGENT}", so this log cannot show what a low threshold lets in.'
-        )
+        notes.append(Note.NONE_OUT_OF_SCOPE.filled())
     return chosen, notes
 
 
@@ -155,25 +150,15 @@ def _per_agent(
     }
 
 
-def _cautions(replayer: Replayer, adviser: "Adviser | None") -> list[str]:
-    router, notes = replayer.router, []
+def _cautions(replayer: Replayer, adviser: "Adviser | None") -> Iterator[tuple[str, str]]:
+    router = replayer.router
     chosen_for = router.registry.settings.routing.semantic.threshold_model
     if router.semantic and chosen_for and chosen_for != router.model:
-        notes.append(
-            f"The threshold in the settings was chosen for the model {chosen_for},"
-            f" not {router.model}. To choose it again: --write"
-        )
+        yield Note.MODEL_CHANGED.filled(chosen_for, router.model)
     if replayer.forgot_sessions:
-        notes.append(
-            f"Only the {bounds.LOG_OPEN_SESSIONS:,} latest conversations are remembered;"
-            " one that returns after more than that starts afresh."
-        )
+        yield Note.FORGOT_SESSIONS.filled(bounds.LOG_OPEN_SESSIONS)
     if adviser and adviser.model.failed:
-        notes.append(
-            f"Calls to the language model that failed and count as no match:"
-            f" {adviser.model.failed:,}. The first: {adviser.model.first_failure}"
-        )
-    return notes
+        yield Note.LLM_FAILED.filled(adviser.model.failed, adviser.model.first_failure)
 
 
 def _llm_use(

@@ -13,6 +13,7 @@ from reach_cli.core.decision import Conversation, Decision, RoutingContext, Via
 from reach_cli.core.errors import NotFound
 from reach_cli.offline.logs import LogRow
 from reach_cli.offline.replay.outcome import Outcome, Span
+from reach_cli.routing import reasons
 from reach_cli.routing.router import Router
 from reach_cli.routing.scores import Scores
 
@@ -140,6 +141,14 @@ class Replayer:
             if self._adviser:
                 (decision,) = self._adviser.advise([(row.query, context, decision)])
             end = min(bisect_right(self.thresholds, self.router.cutoff(decision)), stop)
+            if decision.reason == reasons.FORBIDDEN:
+                # At some threshold the forbidden agent is no longer sure, and the fallback applies.
+                end = bisect_right(
+                    range(stop),
+                    False,
+                    start + 1,
+                    key=lambda at: self._decide(row, context, at).reason != reasons.FORBIDDEN,
+                )
             yield Span(start, end, decision, conversation)
             # Past its cutoff a lone row is refused, and nothing depends on how.
             start = end if row.session_id or end <= self.current else stop

@@ -27,8 +27,10 @@ class Point:
 
     @classmethod
     def of(cls, threshold: float, counts: Counts, *, labelled: bool = True) -> "Point":
-        judged = (counts.precision, counts.recall, counts.f1) if labelled else (None, None, None)
-        return cls(threshold, *judged, counts.coverage, counts.routed, counts.right)
+        always = (counts.coverage, counts.routed, counts.right)
+        if not labelled:
+            return cls(threshold, None, None, None, *always)
+        return cls(threshold, counts.precision, counts.recall, counts.f1, *always)
 
 
 @dataclass(frozen=True, slots=True)

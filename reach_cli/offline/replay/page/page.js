@@ -4,7 +4,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const { report } = data;
 const NONE = "none";
-const MATRIX_AGENTS = 14;
+const MATRIX_AGENTS = 12;
 const ERRORS_SHOWN = 300;
 
 const WORDS = {
@@ -18,7 +18,6 @@ const WORDS = {
     "Recommended threshold: {0}. On rows that the choice did not see, precision is {1} ({2}) and recall {3} ({4}), with 95% intervals.",
     "推荐阈值：{0}。在未参与选择的行上，精确率为 {1}（{2}），召回率为 {3}（{4}），括号内为 95% 置信区间。",
   ],
-  noAdvice: ["This log supports no recommendation.", "这份日志不足以推荐阈值。"],
   copies: [
     "Rows that copy a registry example: {0}. They flatter the figures.",
     "有 {0} 行与注册表中的示例相同，会使指标偏高。",
@@ -131,7 +130,7 @@ function showFigures(rows) {
 /** Draws the axes, and gives functions that draw in the chart's own units. */
 function chart(id, across, up, floor = 0) {
   const node = $(id);
-  const x = (value) => 50 + 290 * value;
+  const x = (value) => 50 + 284 * value;
   const y = (value) => 212 - (202 * (value - floor)) / (1 - floor);
   const line = (x1, y1, x2, y2, kind = "") => node.append(svg("line", { x1: x(x1), y1: y(y1), x2: x(x2), y2: y(y2), class: kind }));
   const text = (attributes, words) => node.append(svg("text", { "text-anchor": "middle", ...attributes }, words));
@@ -257,16 +256,18 @@ function showWords() {
   document.documentElement.lang = state.chinese ? "zh-CN" : "en";
   for (const node of document.querySelectorAll("[data-say]")) node.textContent = say(node.dataset.say);
   const sizes = say("about", ...[report.rows, report.labelled, report.skipped].map(number));
-  $("about").textContent = [data.sources, sizes, report.model].join(" · ");
+  $("about").textContent = [data.sources, sizes, report.model].filter(Boolean).join(" · ");
   $("language").textContent = say("otherLanguage");
   $("search").placeholder = $("search").ariaLabel = say("search");
   const range = (bounds) => bounds.map(percent).join("–");
-  const advice = recommended
-    ? say("advice", cut(recommended.threshold), percent(recommended.precision), range(recommended.precision_interval),
-        percent(recommended.recall), range(recommended.recall_interval))
-    : say("noAdvice");
-  $("advice").textContent = [advice, ...(copies.rows ? [say("copies", number(copies.rows))] : []), ...report.notes].join("\n");
-  $("advice").hidden = !report.labelled;
+  const advice = [
+    recommended &&
+      say("advice", cut(recommended.threshold), percent(recommended.precision), range(recommended.precision_interval),
+        percent(recommended.recall), range(recommended.recall_interval)),
+    copies.rows && say("copies", number(copies.rows)),
+    ...data.notes.map((note) => note[+state.chinese]),
+  ];
+  $("advice").textContent = advice.filter(Boolean).join("\n");
 }
 
 function showDial() {

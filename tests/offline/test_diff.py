@@ -1,0 +1,123 @@
+import shutil
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.support.shop import UNLABELLED, edit, write_log
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+@pytest.fixture(autouse=True)
+def committed(shop):
+    """The shop, in a folder of a repository."""
+    git("init", "-q", "..")
+    git("add", "..")
+    git("commit", "-q", "-m", "shop")
+
+
+def add_rule(shop, keyword="invoice"):
+    edit(
+        shop / "reach.yaml",
+        "  semantic:",
+        f"    - {{keywords: [{keyword}], agent: promos}}\n  semantic:",
+    )
+
+
+def test_no_edit_moves_nothing(reach):
+    ran = reach("diff", "log.jsonl", "--base", "HEAD", "--max-broken", "0", "--format", "json")
+    assert (ran.code, ran.json["moved"], ran.json["edits"]) == (0, 0, 0)
+
+
+def test_a_ref_and_a_path_give_the_same_counts(reach, shop, tmp_path):
+    shutil.copytree(shop, tmp_path / "old")
+    add_rule(shop)
+    by_ref = reach("diff", "log.jsonl", "--base", "HEAD", "--format", "json").json
+    by_path = reach("diff", "log.jsonl", "--base", tmp_path / "old", "--format", "json").json
+    assert (by_ref["moved"], by_ref["fixed"], by_ref["broken"]) == (10, 0, 10)
+    assert by_ref["groups"] == by_path["groups"]
+    assert by_ref["agents"]["billing"]["lost"] == by_ref["agents"]["promos"]["gained"] == 10
+
+
+EDITS = {
+    "rule": ("reach.yaml", "[lawyer]", "[lawyer, coupon]", "promos", "billing", 4),
+    "threshold": (
+        "agents/promos.yaml",
+        "name: promos",
+        "name: promos\nthreshold: 1",
+        "promos",
+        "none",
+        2,
+    ),
+    "access policy": (
+        "agents/promos.yaml",
+        "name: promos",
+        "name: promos\naccess_policy: {allowed_callers: [orders]}",
+        "promos",
+        "none",
+        2,
+    ),
+    "example": (
+        "agents/billing.yaml",
+        "      - 我要开发票",
+        "      - 我要开发票\n      - by card\n      - about the moon landing\n      - cash",
+        "none",
+        "billing",
+        10,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", EDITS)
+def test_a_group_names_the_line_behind_it(reach, shop, kind):
+    path, old, new, source, target, line = EDITS[kind]
+    edit(shop / path, old, new)
+    groups = reach("diff", "log.jsonl", "--format", "json").json["groups"]
+    (cause,) = (g["cause"] for g in groups if (g["source"], g["target"]) == (source, target))
+    assert (cause["path"], cause["line"], cause["kind"]) == (path, line, kind)
+
+
+def test_deleting_an_agent_breaks_its_rows(reach, shop):
+    (shop / "agents/promos.yaml").unlink()
+    ran = reach("diff", "log.jsonl", "--max-drop", "5%")
+    assert ran.code == 1
+    assert "agents/promos.yaml:1 in HEAD, removed agent: promos" in ran.out
+    assert "failed: promos: recall fell" in ran.err
+
+
+def test_an_unlabelled_log_is_gated_on_lost_traffic(reach, shop):
+    write_log(shop / "log.jsonl", UNLABELLED)
+    add_rule(shop)
+    ran = reach("diff", "log.jsonl", "--max-lost", "10%", "--format", "json")
+    assert (ran.code, ran.json["moved"], ran.json["broken"]) == (1, 10, 0)
+    assert ran.json["failures"][0].startswith("billing: lost")
+    assert reach("diff", "log.jsonl", "--max-broken", "0").code == 2
+
+
+def test_queries_stay_text_in_markdown(reach, shop):
+    queries = ["zz | <img src=x> @team", "zz `` ` [a](http://x)\n# b", "zz \\| **c** `"]
+    write_log(shop / "log.jsonl", [{"query": query} for query in queries])
+    add_rule(shop, "zz")
+    markdown = reach("diff", "log.jsonl", "--format", "markdown").out
+    html = MarkdownIt("commonmark").enable("table").render(markdown)
+    assert "<code>zz | &lt;img src=x&gt; @team</code>" in html
+    assert "<code>zz `` ` [a](http://x) # b</code>" in html
+    assert "<code>zz \\ | **c** `</code>" in html
+
+
+@pytest.mark.parametrize("base", ["no-such-branch", "--output=x"])
+def test_an_unknown_base_says_so(reach, base):
+    ran = reach("diff", "log.jsonl", f"--base={base}")
+    assert (ran.code, "git has no such ref" in ran.err) == (2, True)
+
+
+def test_a_broken_base_is_named_as_the_base(reach, shop):
+    edit(shop / "reach.yaml", "agent: billing", "agent: nobody")
+    git("commit", "-qam", "break")
+    edit(shop / "reach.yaml", "agent: nobody", "agent: billing")
+    ran = reach("diff", "log.jsonl")
+    assert (ran.code, 'the base "HEAD" cannot be loaded: reach.yaml:4' in ran.err) == (2, True)
