@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reach_cli.config.registry import Registry
 from reach_cli.config.settings import Settings
-from reach_cli.core.bus import LocalBus
+from reach_cli.core.bus import Bus, LocalBus
 from reach_cli.core.clock import Clock, SystemClock
-from reach_cli.core.errors import ReachError, StoreUnavailable
+from reach_cli.core.errors import ReachError, StoreUnavailable, missing_extra
+from reach_cli.core.secrets import Deferred
 from reach_cli.core.store import Store
+from reach_cli.store.records.signing_keys import signing_key
 
 if TYPE_CHECKING:
     from reach_cli.gateway.gateway import Gateway
@@ -81,9 +84,6 @@ async def open_gateway(
     from reach_cli.gateway.services import Services
     from reach_cli.gateway.tool_loop import ToolLoop
     from reach_cli.gateway.turn_tokens import TurnTokens
-    from reach_cli.resilience.outbound import local_outbound
-    from reach_cli.store.records.leases import Lease
-    from reach_cli.store.records.signing_keys import signing_key
     from reach_cli.tools.toolbox import Toolbox
     from reach_cli.transports.openai_model import OpenAIModel
     from reach_cli.workflows.actions.actions import Actions
@@ -95,18 +95,13 @@ async def open_gateway(
         store = await stack.enter_async_context(
             open_store(registry.root, registry.settings, db, create=True)
         )
-        lease = Lease(store, path and path.with_name(f"{path.name}.processes"))
-        await lease.renew()
-
-        @stack.push_async_callback
-        async def release_lease() -> None:
-            with suppress(StoreUnavailable):
-                await lease.release()
-
+        lease = await stack.enter_async_context(_leased(store, path))
+        bus: Bus = LocalBus()
         if outbound is None:
-            outbound = local_outbound(clock)
-            stack.push_async_callback(outbound.close)
-        bus = LocalBus()
+            redis_url = None if db else registry.settings.state.redis_url
+            outbound, bus = await stack.enter_async_context(
+                _open_outbound(clock, store, lease, redis_url)
+            )
         jobs = JobRunner(
             clock, bus, _job_engine(registry.settings, path, lease) if durable else None
         )
@@ -136,6 +131,57 @@ async def open_gateway(
         jobs.register(BackgroundTurns(gateway).job)
         jobs.start()
         yield gateway
+
+
+def lock_folder(path: Path) -> Path:
+    """Where the processes on a SQLite store show that they are alive."""
+    return path.with_name(f"{path.name}.processes")
+
+
+@asynccontextmanager
+async def _leased(store: Store, path: Path | None) -> AsyncIterator["Lease"]:
+    from reach_cli.store.records.leases import Lease
+
+    lease = Lease(store, path and lock_folder(path))
+    try:
+        await lease.renew()
+        await lease.revoke_the_dead()
+        yield lease
+    finally:
+        with suppress(StoreUnavailable):
+            await lease.release()
+
+
+@asynccontextmanager
+async def _open_outbound(
+    clock: Clock, store: Store, lease: "Lease", redis_url: Deferred | None
+) -> AsyncIterator[tuple["Outbound", Bus]]:
+    from reach_cli.resilience.divided import DividedLimiter
+    from reach_cli.resilience.outbound import local_outbound
+
+    # Processes that cannot ask each other keep to a share of each limit.
+    local = replace(local_outbound(clock), limiter=DividedLimiter(clock, lambda: lease.processes))
+    try:
+        if redis_url is None:
+            yield local, LocalBus()
+            return
+        try:
+            from reach_cli.resilience.shared.sharing import sharing
+        except ImportError:
+            raise missing_extra("`state.redis_url`", "cluster") from None
+        async with sharing(redis_url.get(), await signing_key(store, "redis"), local) as shared:
+            yield shared
+    finally:
+        await local.close()
+
+
+async def announce(settings: Settings, store: Store, topic: str) -> None:
+    """Give the running replicas a hint, if that can be done. They poll as well."""
+    if url := settings.state.redis_url:
+        with suppress(ReachError, ImportError):
+            from reach_cli.resilience.shared import sharing
+
+            await sharing.announce(url.get(), await signing_key(store, "redis"), topic)
 
 
 def _connector(

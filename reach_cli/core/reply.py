@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from reach_cli.core.message import File
+from reach_cli.core.trace_context import TraceContext
 
 TextSink = Callable[[str], None]
 """Takes each piece of a streamed answer as it comes."""
@@ -33,6 +34,8 @@ class AgentRequest:
     """The `state` of this agent's last reply in the session."""
     token: str = ""
     """Lets the agent call reach back, during this turn only."""
+    _trace_context: TraceContext | None = None
+    """Sent as headers; the underscore keeps it out of the JSON body."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from reach_cli.core.errors import ReachError
 from reach_cli.core.message import Message
 from reach_cli.core.reply import Attachment
 from reach_cli.core.secrets import redact
+from reach_cli.core.trace_context import TraceContext
 
 
 def new_id(prefix: str) -> str:
@@ -79,6 +80,7 @@ class Turn:
     run_id: str | None = None
     """The workflow run that it started, or of which it is the `step`."""
     step: str | None = None
+    trace_context: TraceContext | None = None
     failure: Failure | None = None
     finished_at: float | None = None
     events: list[dict[str, Any]] = field(default_factory=list)

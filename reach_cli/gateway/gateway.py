@@ -89,9 +89,8 @@ class Gateway:
     def run_of(self, turn: Turn, on_text: TextSink | None = None) -> Run:
         return Run(turn, self.services, self.scorer, turn.message.text, on_text)
 
-    async def decide(self, message: Message, *, trace_id: str | None = None) -> Decision:
-        """Route a message and trace the decision, with no session and no agent."""
-        run = self.open(message, trace_id=trace_id)
+    async def decide(self, run: Run) -> Decision:
+        """Route a new turn and trace the decision, with no session and no agent."""
         turn, run.memory = run.turn, Memory()
         turn.registry_version = run.registry.version
         await self._limit(run)

@@ -13,6 +13,7 @@ from starlette.websockets import WebSocket
 
 from reach_cli.core.errors import Forbidden, ReachError, Unavailable
 from reach_cli.core.logs import logger
+from reach_cli.core.trace_context import TraceContext
 from reach_cli.core.turn import Failure, new_trace_id
 from reach_cli.gateway.gateway import Gateway
 from reach_cli.server.access import Principal, Standing
@@ -21,7 +22,6 @@ from reach_cli.server.responses import json_response, problem_response
 from reach_cli.server.site import Site
 
 _TRACE_ID = re.compile(r"[!-~]{1,128}")
-_TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-")
 _NOBODY = Principal("nobody", "agent", ())
 
 Handler = Callable[..., Awaitable[Any]]
@@ -52,8 +52,8 @@ class Call:
 def trace_id_in(headers: Mapping[str, str], header: str) -> str:
     if (given := headers.get(header.lower())) and _TRACE_ID.fullmatch(given):
         return given
-    if "traceparent" in headers and (match := _TRACEPARENT.match(headers["traceparent"])):
-        return match[1]
+    if context := TraceContext.received(headers):
+        return context.trace_id
     return new_trace_id()
 
 

@@ -19,6 +19,7 @@ from reach_cli.core.errors import ReachError
 from reach_cli.core.logs import log
 from reach_cli.routing.router import Router
 from reach_cli.server.app import build_app
+from reach_cli.server.observing.observing import observing
 from reach_cli.server.protocol import BoundedProtocol
 from reach_cli.server.reloading import follow_files
 from reach_cli.server.site import Site
@@ -89,37 +90,49 @@ async def serving(
         )
         services = gateway.services
         services.observers += [log_scores, log_turn] if options.debug else [log_turn]
-        services.tasks.every(1, "follow_files", lambda: follow_files(site))
-        server = _Server(
-            uvicorn.Config(
-                build_app(site),
-                http=BoundedProtocol,
-                interface="asgi3",
-                lifespan="off",
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                proxy_headers=False,
-                ws_max_size=bounds.REQUEST_BYTES,
-                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=2,
-            )
-        )
-        running = asyncio.create_task(server.serve([listener]))
-        try:
-            yield site
-        finally:
-            site.draining = True
-            log("draining", turns=len(gateway.running))
-            timeout = gateway.registry.settings.server.drain_timeout
-            await asyncio.gather(services.tasks.drain(timeout), services.jobs.drain(timeout))
-            server.should_exit = True
-            await running
+        if site.source.is_remote:
+            await site.source.follow_versions()
+        else:
+            services.tasks.every(1, "follow_files", lambda: follow_files(site))
+        async with observing(gateway, site.metrics):
+            server = _http_server(site)
+            running = asyncio.create_task(server.serve([listener]))
+            try:
+                yield site
+            finally:
+                site.draining = True
+                log("draining", turns=len(gateway.running))
+                timeout = gateway.registry.settings.server.drain_timeout
+                await asyncio.gather(services.tasks.drain(timeout), services.jobs.drain(timeout))
+                server.should_exit = True
+                await running
 
 
-async def serve(router: Router, listener: socket.socket, options: ServeOptions) -> None:
+def _http_server(site: Site) -> uvicorn.Server:
+    config = uvicorn.Config(
+        build_app(site),
+        http=BoundedProtocol,
+        interface="asgi3",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws_max_size=bounds.REQUEST_BYTES,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=2,
+    )
+    return _Server(config)
+
+
+async def serve(
+    router: Router,
+    listener: socket.socket,
+    options: ServeOptions,
+    stop: asyncio.Event | None = None,
+) -> None:
     """Until SIGTERM or Ctrl-C. A second one does not wait for running turns."""
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    stop, loop = stop or asyncio.Event(), asyncio.get_running_loop()
 
     def on_signal(number: int, frame: object) -> None:
         signal.signal(number, signal.SIG_DFL)
@@ -131,8 +144,14 @@ async def serve(router: Router, listener: socket.socket, options: ServeOptions) 
         # What is loaded by now stays, so collections need not walk it.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        registry = router.registry
-        log("READY", url=url_of(listener), agents=len(registry.agents), version=registry.version)
+        registry = site.gateway.registry
+        log(
+            "READY",
+            url=url_of(listener),
+            agents=len(registry.agents),
+            version=registry.version,
+            pid=os.getpid(),
+        )
         if registry.settings.channels or registry.settings.actions.enabled or registry.workflows:
             site.gateway.services.jobs.warm_up()
         await stop.wait()

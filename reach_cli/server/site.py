@@ -9,7 +9,10 @@ from reach_cli.config.registry import Registry
 from reach_cli.config.settings import ApiKey
 from reach_cli.core.logs import log, warn
 from reach_cli.gateway.gateway import Gateway
+from reach_cli.routing.router import Router
 from reach_cli.server.access import Keyring
+from reach_cli.server.observing.metrics import Metrics
+from reach_cli.server.registry_source import RegistrySource
 from reach_cli.wiring import compile_router
 
 _NEEDS_RESTART = (
@@ -19,7 +22,7 @@ _NEEDS_RESTART = (
     "background.concurrency",
     "state.url",
     "state.redis_url",
-    "observability",
+    "registry.remote",
 )
 
 
@@ -41,15 +44,20 @@ class Site:
         self._started_with = gateway.registry.settings
         self._changing = asyncio.Lock()
         self.keyring = Keyring(gateway.registry, host, extra_keys)
+        self.source = RegistrySource(self)
+        self.metrics = Metrics(gateway)
+
+    async def prepare(self, registry: Registry) -> tuple[Keyring, Router]:
+        """What serving a registry takes. Raises if it cannot be served."""
+        keyring = Keyring(registry, self._host, self._extra_keys)
+        return keyring, await compile_router(registry, self.model)
 
     async def change_over(self, registry: Registry) -> None:
         """Serve another registry, whole; or raise, and leave everything as it was."""
         async with self._changing:
             if registry.version == self.gateway.registry.version:
                 return
-            keyring = Keyring(registry, self._host, self._extra_keys)
-            router = await compile_router(registry, self.model)
-            self.keyring = keyring
+            self.keyring, router = await self.prepare(registry)
             self.gateway.use(router)
         log("reloaded", registry_version=registry.version, agents=len(registry.agents))
         for name in _NEEDS_RESTART:

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from reach_cli.core.errors import Conflict, Invalid, StoreUnavailable
 from reach_cli.core.message import Message, scope_key
 from reach_cli.core.tasks import wait_at_most
+from reach_cli.core.trace_context import context_for
 from reach_cli.core.turn import Status, Turn
 from reach_cli.gateway import background
 from reach_cli.gateway.gateway import Duplicate
@@ -38,7 +39,9 @@ def open_run(call: Call, message: Message) -> Run:
             channel=theirs.channel,
             read_only=theirs.read_only,
         )
-    return call.gateway.open(message, trace_id=call.trace_id, parent=parent)
+    run = call.gateway.open(message, trace_id=call.trace_id, parent=parent)
+    run.turn.trace_context = context_for(call.headers, parent[0].trace_context if parent else None)
+    return run
 
 
 def dedupe_key(call: Call, message: Message) -> str | None:

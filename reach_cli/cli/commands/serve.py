@@ -13,6 +13,9 @@ def serve(
     ] = None,
     db: DbOption = None,
     model: ModelOption = None,
+    workers: Annotated[
+        int, typer.Option(min=1, max=256, help="Processes that share the port.")
+    ] = 1,
     demo: Annotated[bool, typer.Option("--demo", help="Answer with stand-in agents.")] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Log each decision's scores.")] = False,
 ) -> None:
@@ -31,13 +34,13 @@ def serve(
     from reach_cli.cli.log_lines import start_logging
     from reach_cli.cli.output import note
     from reach_cli.config.settings import ApiKey
-    from reach_cli.lint.load import load_registry
+    from reach_cli.offline.remote.live import live_registry
     from reach_cli.routing.build import build_router
     from reach_cli.server import serving
     from reach_cli.server.access import Keyring, needs_keys
     from reach_cli.transports.stand_in import stand_in
 
-    registry = load_registry(config)
+    registry = live_registry(config, db)
     settings = registry.settings.server
     host = host or settings.host
     keys = []
@@ -50,7 +53,13 @@ def serve(
     with serving.listen(host, settings.port if port is None else port) as listener:
         start_logging(settings.log_format)
         options = serving.ServeOptions(config, db, model, debug, keys, stand_in if demo else None)
-        run_async(serving.serve(router, listener, options))
+        if workers == 1:
+            run_async(serving.serve(router, listener, options))
+        else:
+            from reach_cli.cli.workers import serve_in_workers
+
+            del router  # built to fill the cache once, and to fail early
+            serve_in_workers(workers, listener, registry.settings, options)
 
 
 def register(app: typer.Typer) -> None:

@@ -81,6 +81,7 @@ def build_request(run: Run, agent: Agent, caller: str, reason: str = "") -> Agen
         handoff_reason=reason or None,
         state=memory.agent_state.get(agent.name, {}),
         token=run.services.tokens.issue(turn.turn_id, turn.path),
+        _trace_context=turn.trace_context,
     )
     fit_to_budget(request, agent)
     return request

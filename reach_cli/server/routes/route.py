@@ -6,6 +6,7 @@ from reach_cli.core.message import API_CHANNEL, Message
 from reach_cli.core.results import Routed
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body, Id, JsonObject, TraceId
+from reach_cli.server.turns import open_run
 
 
 class RouteRequest(Body):
@@ -30,7 +31,7 @@ async def route(call: Call, body: RouteRequest) -> object:
         capability=body.capability,
         metadata=body.metadata or {},
     )
-    decision = await call.gateway.decide(message, trace_id=call.trace_id)
+    decision = await call.gateway.decide(open_run(call, message))
     return {
         **{name: getattr(decision, name) for name in decision.__dataclass_fields__},
         "latency_ms": round((time.perf_counter() - started) * 1000, 3),

@@ -32,6 +32,8 @@ class Lease:
     def __init__(self, store: Store, lock_dir: Path | None = None) -> None:
         """Processes that share a `lock_dir` notice a death at once, not when the lease ends."""
         self.owner = new_id("p")
+        self.processes = 1
+        """How many are alive on this store, as last seen."""
         self._store = store
         self._lock_dir = lock_dir
         self._lock = self._lock_of(self.owner)
@@ -67,11 +69,15 @@ class Lease:
 
     async def revoke_the_dead(self) -> None:
         others = await self._store.read("SELECT * FROM leases WHERE owner <> ?", self.owner)
+        alive = 1
         for other in others:
-            if self._has_died(other["owner"], other["expires_at"]):
+            if not self._has_died(other["owner"], other["expires_at"]):
+                alive += other["expires_at"] > time.time()
+            else:
                 await self._store.transact(
                     ("DELETE FROM leases WHERE owner = ? AND expires_at = ?", (other[0], other[1]))
                 )
+        self.processes = alive
 
     def _has_died(self, owner: str, expires_at: float) -> bool:
         if lock := self._lock_of(owner):
