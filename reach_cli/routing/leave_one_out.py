@@ -1,6 +1,7 @@
 """Finds the examples that the other examples would send elsewhere, on text features alone."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,24 @@ from reach_cli.routing.arrays import Floats, Integers
 from reach_cli.routing.semantic.features import SparseRows, Vocabulary
 from reach_cli.routing.texts import for_model
 
-_NEIGHBOURS = 5
-# Two examples meet only through n-grams that few others hold, which keeps the work linear.
-_TELLING_NGRAMS = 24
-_MOST_POSTINGS = 24
-_CHUNK = 512
-_SUPPORT = 0.3
-_LEAST_VOTE = 0.35
-_LEAD = 4.0
+# With few examples, "how do I" would pass for a topic.
+_FUNCTION_WORDS = re.compile(
+    r"\b(?:i|me|my|you|your|we|it|this|that|there|a|an|the|is|are|was|be|do|does|did|can|could"
+    r"|will|would|have|has|to|of|for|on|in|at|with|and|how|what|when|where|why|please|want|need"
+    r"|like|get|tell|help)(?:['’][a-z]+)?\b"
+    r"|什么时候|为什么|是什么|怎么样|怎么办|怎么|什么|如何|可以|能不能|有没有|请问|帮我|给我|告诉我"
+    r"|我想|我要|一下|这个|[我你的了吗呢吧请]",
+    re.ASCII,
+)
+# An n-gram votes only for the few labels that use it most, which keeps the work linear.
+_VOTES_PER_NGRAM = 3
+_CHUNK = 2048
+_LEAD_IN_VOTES = 4.0
+_LEAST_VOTES = 0.1
+_LEAD_IN_COSINE = 2.5
+_LEAST_COSINES = (0.2, 0.4)
+# Two huge labels that are thoroughly mixed would otherwise take quadratic time.
+_COMPARISONS_PER_TEXT = 100
 
 
 class Misplaced(NamedTuple):
@@ -28,90 +39,79 @@ class Misplaced(NamedTuple):
 
 
 def misplaced(texts: Sequence[str], labels: Sequence[str]) -> list[Misplaced]:
-    """Only clear cases: several examples elsewhere are close, and none under its own label is."""
+    """Only clear cases, where two ways of judging agree.
+
+    Its n-grams are another label's far more than its own label's; and two examples there are
+    close to it, much closer than any under its own label.
+    """
     if len(set(labels)) < 2:
         return []
-    folded = [for_model(text) for text in texts]
+    folded = [_FUNCTION_WORDS.sub(" ", for_model(text)) for text in texts]
     words = Vocabulary.learn(folded).describe(folded)
     codes = np.unique(labels, return_inverse=True)[1]
-    index = _Index(words)
+    members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     found = []
-    for start in range(0, len(texts), _CHUNK):
-        neighbours, cosines = index.nearest(start, min(start + _CHUNK, len(texts)))
-        votes, theirs = cosines**2, codes[neighbours]
-        own = (votes * (theirs == codes[start : start + _CHUNK, None])).sum(axis=1)
-        allies = theirs == theirs[:, :1]
-        rival = (votes * allies).sum(axis=1)
-        backers = (allies & (cosines > _SUPPORT)).sum(axis=1)
-        for row in np.flatnonzero((backers > 1) & (rival > np.maximum(_LEAD * own, _LEAST_VOTE))):
-            nearest = int(neighbours[row, 0])
-            found.append(Misplaced(start + int(row), labels[nearest], nearest))
+    allowance = _COMPARISONS_PER_TEXT * len(texts)
+    for row, rival in _outvoted(words, codes):
+        own = members[codes[row]]
+        if (allowance := allowance - len(own) - len(members[rival])) < 0:
+            break
+        theirs = _cosines(words, row, members[rival])
+        best = np.sort(theirs)[-2:]
+        if len(best) < 2 or (best < _LEAST_COSINES).any():
+            continue
+        if best[-1] > _LEAD_IN_COSINE * _cosines(words, row, own[own != row]).max(initial=0):
+            nearest = int(members[rival][theirs.argmax()])
+            found.append(Misplaced(row, labels[nearest], nearest))
     return found
 
 
-class _Index:
-    def __init__(self, words: SparseRows) -> None:
-        self._words = words
-        self._rows = words.row_numbers()
-        self._holders = self._rows[np.argsort(words.columns, kind="stable")]
-        self._counts = np.bincount(words.columns, minlength=words.width)
-        self._firsts = self._counts.cumsum() - self._counts
+def _outvoted(words: SparseRows, codes: Integers) -> Iterator[tuple[int, int]]:
+    """Each row whose n-grams, with the row itself left out, clearly vote for another label."""
+    sizes, rows = np.bincount(codes), words.row_numbers()
+    uses, use_of_entry, counts = np.unique(
+        words.columns.astype(np.int64) * len(sizes) + codes[rows],
+        return_inverse=True,
+        return_counts=True,
+    )
+    columns, users = np.divmod(uses, len(sizes))
+    rates = counts / sizes[users]
+    totals = np.bincount(columns, rates, words.width)
+    order, ranks = _ranked(columns, -rates)
+    leading = order[ranks < _VOTES_PER_NGRAM]
+    leaders = np.zeros((words.width, _VOTES_PER_NGRAM), np.int32)
+    leaders_rates = np.zeros(leaders.shape, np.float32)
+    places = columns[leading], ranks[ranks < _VOTES_PER_NGRAM]
+    leaders[places], leaders_rates[places] = users[leading], rates[leading]
 
-    def nearest(self, start: int, end: int) -> tuple[Integers, Floats]:
-        """Each row's nearest others and its cosines with them, nearest first; 0 pads."""
-        rows, others = self._acquaintances(start, end)
-        cosines = self._cosines(start, end, rows, others)
-        order, ranks = _ranked(rows, -cosines)
-        kept = order[ranks < _NEIGHBOURS]
-        places = (rows[kept] - start, ranks[ranks < _NEIGHBOURS])
-        neighbours = np.zeros((end - start, _NEIGHBOURS), int)
-        closeness = np.zeros(neighbours.shape)
-        neighbours[places], closeness[places] = others[kept], cosines[kept]
-        return neighbours, closeness
-
-    def _acquaintances(self, start: int, end: int) -> tuple[Integers, Integers]:
-        """The pairs that share the most of the first one's rarest n-grams."""
-        span = slice(self._words.starts[start], self._words.starts[end])
-        shared = self._counts[self._words.columns[span]] > 1
-        rows, columns = self._rows[span][shared], self._words.columns[span][shared]
-        order, ranks = _ranked(rows, self._counts[columns])
-        telling = order[ranks < _TELLING_NGRAMS]
-        lengths = np.minimum(self._counts[columns[telling]], _MOST_POSTINGS)
-        others = self._holders[_ranges(self._firsts[columns[telling]], lengths)]
-        size = len(self._words)
-        pairs, meetings = np.unique(
-            rows[telling].repeat(lengths) * size + others, return_counts=True
-        )
-        rows, others = np.divmod(pairs, size)
-        order, ranks = _ranked(rows, -meetings)
-        kept = order[(ranks <= 3 * _NEIGHBOURS) & (rows != others)[order]]
-        return rows[kept], others[kept]
-
-    def _cosines(self, start: int, end: int, rows: Integers, others: Integers) -> Floats:
-        words = self._words
+    for start in range(0, len(codes), _CHUNK):
+        end = min(start + _CHUNK, len(codes))
         span = slice(words.starts[start], words.starts[end])
-        used, places = np.unique(words.columns[span], return_inverse=True)
-        slots = np.zeros(words.width, np.int32)
-        slots[used] = np.arange(1, len(used) + 1)
-        dense = np.zeros((end - start, len(used) + 1), np.float32)
-        dense[self._rows[span] - start, places + 1] = words.values[span]
-        lengths = words.starts[others + 1] - words.starts[others]
-        entries = _ranges(words.starts[others], lengths)
-        products = dense[(rows - start).repeat(lengths), slots[words.columns[entries]]]
-        pairs = np.arange(len(rows)).repeat(lengths)
-        return np.bincount(pairs, products * words.values[entries], len(rows)).astype(float)
+        row, column, own = rows[span] - start, words.columns[span], codes[rows[span]]
+        itself = 1 / sizes[own]
+        weights = words.values[span] ** 2 / np.maximum(totals[column] - itself, 1e-9)
+        for_own = np.bincount(row, weights * (rates[use_of_entry[span]] - itself), end - start)
+        cast = weights[:, None] * leaders_rates[column] * (leaders[column] != own[:, None])
+        cells = row[:, None] * len(sizes) + leaders[column]
+        votes = np.bincount(cells.ravel(), cast.ravel(), (end - start) * len(sizes))
+        votes = votes.reshape(end - start, len(sizes))
+        for each in np.flatnonzero(votes.max(axis=1) > _LEAD_IN_VOTES * for_own + _LEAST_VOTES):
+            yield start + int(each), int(votes[each].argmax())
 
 
-def _ranked(groups: Integers, keys: Integers | Floats) -> tuple[Integers, Integers]:
+def _cosines(words: SparseRows, row: int, others: Integers) -> Floats:
+    columns, values = words.row(row)
+    dense = np.zeros(words.width, np.float32)
+    dense[columns] = values
+    lengths = words.starts[others + 1] - words.starts[others]
+    entries = (words.starts[others] - lengths.cumsum() + lengths).repeat(lengths)
+    entries += np.arange(len(entries))
+    products = dense[words.columns[entries]] * words.values[entries]
+    return np.bincount(np.arange(len(others)).repeat(lengths), products, len(others)).astype(float)
+
+
+def _ranked(groups: Integers, keys: Floats) -> tuple[Integers, Integers]:
     """The order by group and then key, and each entry's rank within its group in that order."""
     order = np.lexsort((keys, groups))
     ordered = groups[order]
     return order, np.arange(len(order)) - ordered.searchsorted(ordered)
-
-
-def _ranges(starts: Integers, lengths: Integers) -> Integers:
-    """The ranges of these lengths from these starts, end to end."""
-    ranges: Integers = (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(
-        lengths.sum()
-    )
-    return ranges

@@ -11,15 +11,19 @@ NOISE = (
 
 # Said within any conversation, so they stay with the session's agent.
 CHATTER = (
-    "hello|hi there|hey|good morning|good evening|anyone there|你好|您好|在吗|嗨|早上好|有人吗",
-    "how are you|how is it going|what's up|nice to meet you|你好吗|最近怎么样|吃了吗|很高兴认识你",
-    "thanks|thank you so much|thanks for your help|much appreciated|谢谢|多谢你的帮助|辛苦了|感谢",
-    "bye|goodbye|see you later|have a nice day|good night|再见|拜拜|回头聊|晚安",
+    "hello|hi there|hey|good morning|good evening|anyone there|howdy folks|greetings"
+    "|你好|您好|在吗|嗨|早上好|有人吗|在不在|晚上好",
+    "how are you|how is it going|what's up|nice to meet you|what are you doing|long time no see"
+    "|你在干嘛|好久不见|你好吗|最近怎么样|吃了吗|很高兴认识你",
+    "thanks|thank you so much|thanks for your help|much appreciated|thx|cheers|you are the best"
+    "|你真棒|谢了|谢谢|多谢你的帮助|辛苦了|感谢",
+    "bye|goodbye|see you later|have a nice day|good night|take care|gtg, ttyl"
+    "|我走了|88|再见|拜拜|回头聊|晚安",
     "yes|yes please|that's right|sure, go ahead|correct|是的|对|没错|可以|确认",
     "ok|okay, got it|sounds good|great, that works for me|i see|好的|嗯嗯|行|知道了|收到|没问题",
     "no|no thanks|not right now|that's not it|that is all i need|不是|不用了|不对|暂时不要|没有了",
     "never mind|wait a moment|sorry|i'm not sure|算了|等一下|不好意思|我不确定",
-    "haha|lol|wow|cool|哈哈哈|呵呵|哇|厉害",
+    "haha|lol|wow|cool|hehe|omg|that is hilarious|nice one|笑死我了|666|嘻嘻|哈哈哈|呵呵|哇|厉害",
     "why|what do you mean|and then|really|say that again|为什么|什么意思|然后呢|真的吗|再说一遍",
     "the second one|the other one|this one|anything else|any other options|tell me more about it"
     "|第二个|另一个|就这个|还有别的吗|换一个|详细说说",
@@ -33,12 +37,14 @@ CHATTER = (
 
 # Requests, but for somebody else.
 ELSEWHERE = (
-    "who are you|what's your name|are you a robot|how old are you"
-    "|你是谁|你叫什么名字|你是机器人吗|你多大了",
+    "who are you|what's your name|are you a robot|how old are you|who made you|where do you live"
+    "|你是谁|你叫什么名字|你是机器人吗|你多大了|你是男的还是女的|谁创造了你",
     "i love you|do you like me|what is your favourite colour|我爱你|你喜欢我吗|你最喜欢什么颜色",
-    "i'm bored|i feel sad today|let's chat|i am so tired|好无聊|今天心情不好|陪我聊聊天|我好累",
+    "i'm bored|i feel sad today|let's chat|i am so tired|happy new year|it is my birthday|i am hungry"
+    "|新年快乐|我饿了|好无聊|今天心情不好|陪我聊聊天|我好累",
     "tell me a joke|say something funny|讲个笑话|说点好玩的",
-    "sing me a song|write a poem about autumn|tell me a story|唱首歌|写一首关于秋天的诗|讲个故事",
+    "sing me a song|write a poem about autumn|tell me a story|write an article about history"
+    "|白日依山尽|唱首歌|写一首关于秋天的诗|讲个故事",
     "what's the weather like today|will it rain tomorrow|nice weather"
     "|今天天气怎么样|明天会下雨吗|天气真好",
     "what time is it|what day is it today|现在几点了|今天星期几",
@@ -53,11 +59,15 @@ ELSEWHERE = (
     "how do i grow tomatoes|my roses are wilting|西红柿怎么种|我的玫瑰枯了",
     "how do i cook fried rice|what should i have for dinner|蛋炒饭怎么做|晚饭吃什么好",
     "who is the president|what do you think of the election|总统是谁|你怎么看这次选举",
-    "solve this equation for me|help me with my homework|帮我解这个方程|教我写作业",
+    "solve this equation for me|what is two plus two|help me with my homework"
+    "|一加一等于几|帮我解这个方程|教我写作业",
     "write a sorting function in python|用python写一个排序函数",
     "i have a headache|how can i lose weight|我头疼|怎么才能减肥",
     "which actor starred in that film|who wrote this novel|那部电影是谁演的|这本小说是谁写的",
     "will the stock market go up|is bitcoin a good investment|股市会涨吗|比特币值得投资吗",
+    "am i lucky this year|what is my star sign like|帮我算算命|我的星座怎么样",
+    "how do you say apple in german|what does this word mean"
+    "|苹果用德语怎么说|这个成语是什么意思",
     "i want to learn the guitar|how do you play chess|我想学吉他|象棋怎么下",
     "my neighbour is too noisy|i had a fight with my sister|邻居太吵了|我和姐姐吵架了",
     "how do i fix a leaking tap|i need to paint my fence|水龙头漏水怎么修|我要给栅栏刷漆",

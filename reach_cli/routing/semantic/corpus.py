@@ -16,6 +16,7 @@ from reach_cli.config.agent import Agent
 from reach_cli.config.declaration import Declaration
 from reach_cli.config.registry import Registry
 from reach_cli.core.place import Place
+from reach_cli.core.text import is_chinese
 from reach_cli.routing.arrays import Integers
 from reach_cli.routing.descriptions import split_description
 from reach_cli.routing.semantic import background
@@ -63,7 +64,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Lessons run: the agents' by column, out of scope, built in, exclusions."""
+    """Lessons run: the agents' by column, out of scope, built in, noise, exclusions."""
 
     owners: list[tuple[Agent, ...]]
     """Who is scored as one: an agent, or a pool with the cheapest first."""
@@ -91,6 +92,13 @@ class Corpus:
     def own_count(self) -> int:
         """How many lessons, from the first, speak for an agent."""
         return int((self.kinds <= Kind.LABEL).sum())
+
+    @cached_property
+    def chinese_share(self) -> float:
+        """Among the agents' lessons, leaving out ids, which are English in any registry."""
+        own = zip(self.texts, self.lessons[: self.own_count], strict=False)
+        written = [text for text, each in own if each.source and each.source.path != ("id",)]
+        return sum(map(is_chinese, written)) / max(len(written), 1)
 
     @property
     def width(self) -> int:
@@ -182,10 +190,10 @@ def _exclusions(agent: Agent) -> Iterator[tuple[str, Source]]:
 
 
 def _built_in() -> Iterator[Lesson]:
-    for text in background.NOISE.split("|"):
-        yield Lesson(text, Kind.NOISE, CHATTER)
     themes = [(CHATTER, theme) for theme in background.CHATTER]
     themes += [(ELSEWHERE, theme) for theme in background.ELSEWHERE]
     for number, (column, theme) in enumerate(themes):
         for text in theme.split("|"):
             yield Lesson(text, Kind.BUILT_IN, column, theme=number)
+    for text in background.NOISE.split("|"):
+        yield Lesson(text, Kind.NOISE, CHATTER)

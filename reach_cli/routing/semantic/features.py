@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from reach_cli.routing.arrays import Floats, Integers
+from reach_cli.routing.arrays import Flags, Floats, Integers
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -34,6 +34,8 @@ class SparseRows:
     starts: Integers
     columns: Integers
     values: Floats
+    known_shares: Floats
+    """How much of each row's squared length is left."""
     width: int
 
     def __len__(self) -> int:
@@ -46,16 +48,26 @@ class SparseRows:
     def row_numbers(self) -> Integers:
         return np.repeat(np.arange(len(self)), np.diff(self.starts))
 
-    def take(self, chosen: Integers) -> "SparseRows":
-        """`chosen` is sorted, without repeats."""
-        if len(chosen) == len(self):
+    def take(self, chosen: Flags) -> "SparseRows":
+        if chosen.all():
             return self
         lengths = np.diff(self.starts)
-        is_chosen = np.zeros(len(self), bool)
-        is_chosen[chosen] = True
-        kept = is_chosen.repeat(lengths)
+        kept = chosen.repeat(lengths)
         starts = np.concatenate([[0], lengths[chosen].cumsum()])
-        return SparseRows(starts, self.columns[kept], self.values[kept], self.width)
+        return SparseRows(
+            starts, self.columns[kept], self.values[kept], self.known_shares[chosen], self.width
+        )
+
+    def cosines(self, others: "SparseRows") -> Floats:
+        """A row for each of `others`, with a column for each of these."""
+        rows = self.row_numbers()
+        cosines = np.empty((len(others), len(self)))
+        for index in range(len(others)):
+            columns, values = others.row(index)
+            dense = np.zeros(self.width, np.float32)
+            dense[columns] = values
+            cosines[index] = np.bincount(rows, dense[self.columns] * self.values, len(self))
+        return cosines
 
     def folded(self, width: int = 512) -> Floats:
         """Dense rows with about the same cosines."""
@@ -90,12 +102,15 @@ class Vocabulary:
 
     def describe(self, texts: Sequence[str]) -> SparseRows:
         parts = [self._describe(chunk) for chunk in _chunks(texts)]
-        lengths, columns, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+        lengths, *entries = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        columns, values, known_shares = entries
         starts = np.zeros(len(texts) + 1, np.int32)
         np.cumsum(lengths, out=starts[1:])
-        return SparseRows(starts, columns, values, len(self.hashes))
+        return SparseRows(starts, columns, values, known_shares, len(self.hashes))
 
-    def _describe(self, texts: Sequence[str]) -> tuple[Integers, Integers, Floats]:
+    def _describe(self, texts: Sequence[str]) -> tuple[Integers, Integers, Floats, Floats]:
         rows, hashes, counts = _count_ngrams(texts)
         columns = self.hashes.searchsorted(hashes)
         known = self.hashes[columns] == hashes
@@ -103,8 +118,10 @@ class Vocabulary:
         values[hashes & 1 == 1] *= _WORD_WEIGHT
         # Unknown n-grams count toward the length, so that a strange text resembles nothing.
         values /= np.sqrt(np.bincount(rows, values * values))[rows]
-        lengths = np.bincount(rows[known], minlength=len(texts))
-        return lengths, columns[known].astype(np.int32), values[known].astype(np.float32)
+        rows, values = rows[known], values[known].astype(np.float32)
+        lengths = np.bincount(rows, minlength=len(texts))
+        shares = np.bincount(rows, values * values, len(texts)).astype(np.float32)
+        return lengths, columns[known].astype(np.int32), values, shares
 
 
 def _chunks(texts: Sequence[str]) -> list[Sequence[str]]:

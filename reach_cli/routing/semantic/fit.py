@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from reach_cli.core.text import is_chinese
-from reach_cli.routing.arrays import Arrays, Flags, Floats, Integers, nested
+from reach_cli.routing.arrays import Arrays, Flags, Floats, nested
 from reach_cli.routing.progress import Progress
 from reach_cli.routing.semantic import exact, local
 from reach_cli.routing.semantic.corpus import Corpus, Kind
@@ -16,15 +15,16 @@ _RIDGE, _WORDS_ONLY_RIDGE = 0.05, 0.3
 _BUILT_IN_RIDGE = 0.1
 _IGNORED = 1e4
 _WORD_WEIGHT, _CHINESE_WORD_WEIGHT = 0.2, 0.6
-_SAMPLE, _LOCAL_SAMPLE = 3000, 300
+_STEP = "Fitting the router"
 
 _EXAMPLES_FOR_EARLY_ANSWERS = 500
+_SAMPLE = 3000
 _EARLY_DISAGREEMENT = 0.002
 _LEAST_EARLY_MARGIN = 0.25
 
 
 def fit_model(corpus: Corpus, vectors: Floats | None, progress: Progress) -> Arrays:
-    progress("Fitting the router", 0, 2)
+    progress(_STEP, 0, 2)
     vocabulary = Vocabulary.learn(corpus.texts)
     words = vocabulary.describe(corpus.texts)
     arrays: Arrays = {"hashes": vocabulary.hashes, "rarity": vocabulary.weights}
@@ -32,25 +32,25 @@ def fit_model(corpus: Corpus, vectors: Floats | None, progress: Progress) -> Arr
     if vectors is not None:
         space, points = fit_space(corpus, vectors)
         arrays |= nested("space", space)
+    arrays |= _solve(corpus, words, points, progress)
+    progress(_STEP, 2, 2)
+    return arrays
+
+
+def _solve(corpus: Corpus, words: SparseRows, points: Floats | None, progress: Progress) -> Arrays:
     claimed = _claimed(corpus, words, points)
     problem = _problem(corpus, words, points, claimed)
-    examples = np.random.default_rng(0).permutation(np.flatnonzero(corpus.kinds == Kind.EXAMPLE))
-
     if not exact.suits(problem):
-        sample = examples[:_LOCAL_SAMPLE]
-        solver, left_out = local.pack(problem), local.LocalSolver(problem).left_out(sample)
-    else:
-        sample = examples[:_SAMPLE]
-        solver, left_out = exact.fit(problem, sample)
-        if points is not None and len(examples) >= _EXAMPLES_FOR_EARLY_ANSWERS:
-            progress("Fitting the router", 1, 2)
-            early, early_left_out = exact.fit(_problem(corpus, words, None, claimed), sample)
-            early["habits"] = _habits(corpus, sample, early_left_out)
-            early["margin"] = np.array([_safe_margin(early_left_out, left_out)])
-            arrays |= nested("early", early)
-    solver["habits"] = _habits(corpus, sample, left_out)
-    progress("Fitting the router", 2, 2)
-    return arrays | nested("final", solver)
+        return nested("final", local.pack(problem))
+    examples = np.flatnonzero(corpus.kinds == Kind.EXAMPLE)
+    if points is None or len(examples) < _EXAMPLES_FOR_EARLY_ANSWERS:
+        return nested("final", exact.fit(problem, examples[:0])[0])
+    sample = np.random.default_rng(0).permutation(examples)[:_SAMPLE]
+    final, final_scores = exact.fit(problem, sample)
+    progress(_STEP, 1, 2)
+    early, early_scores = exact.fit(_problem(corpus, words, None, claimed), sample)
+    early["margin"] = np.array([_safe_margin(early_scores, final_scores)])
+    return nested("final", final) | nested("early", early)
 
 
 def _problem(corpus: Corpus, words: SparseRows, points: Floats | None, claimed: Flags) -> Problem:
@@ -58,8 +58,7 @@ def _problem(corpus: Corpus, words: SparseRows, points: Floats | None, claimed: 
     ridges[corpus.kinds == Kind.BUILT_IN] += _BUILT_IN_RIDGE
     ridges[claimed] = _IGNORED
     # Encoders are weaker in Chinese, and its characters say more than letters do.
-    chinese = float(np.mean([is_chinese(text) for text in corpus.texts[: corpus.own_count]]))
-    weight = _WORD_WEIGHT + (_CHINESE_WORD_WEIGHT - _WORD_WEIGHT) * chinese
+    weight = _WORD_WEIGHT + (_CHINESE_WORD_WEIGHT - _WORD_WEIGHT) * corpus.chinese_share
     return Problem(
         words.matrix(),
         points,
@@ -85,20 +84,6 @@ def _claimed(corpus: Corpus, words: SparseRows, points: Floats | None) -> Flags:
     claimed = np.zeros(len(words), bool)
     claimed[rows] = same | close | np.isin(themes, whole_themes)
     return claimed
-
-
-def _habits(corpus: Corpus, sample: Integers, left_out: Floats) -> Floats:
-    """How high the best score is on a text that the model has not seen, and how often it is right.
-
-    A few examples say little about that, so both start from what small registries show.
-    """
-    own = left_out[:, : len(corpus.columns)]
-    owners = corpus.column_owners
-    right = owners[own.argmax(axis=1)] == owners[corpus.labels[sample]]
-    usual, trust = np.array([0.45, 0.8]), 30
-    seen = np.array([own.max(axis=1).sum(), right.sum()])
-    habits: Floats = (seen + trust * usual) / (len(sample) + trust)
-    return habits
 
 
 def _safe_margin(early: Floats, final: Floats) -> float:

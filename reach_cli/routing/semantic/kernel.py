@@ -10,7 +10,7 @@ from reach_cli.routing.arrays import Flags, Floats, Integers
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_SHARPNESS = 2.0
+_SHARPNESS = 2.5
 # What an agent should score on a text that it rules out.
 _EXCLUDED_SCORE = -0.1
 _COMMON_SHARE = 0.03

@@ -21,54 +21,25 @@ _MOST_POSTINGS = 3000
 class LocalSolver:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        postings = problem.words.T.tocsr()
-        postings.data[
-            np.repeat(np.diff(postings.indptr) > _MOST_POSTINGS, np.diff(postings.indptr))
-        ] = 0
-        postings.eliminate_zeros()
-        self._postings = postings
+        self._postings = problem.words.T.tocsr()
+        self._is_telling = np.diff(self._postings.indptr) <= _MOST_POSTINGS
 
     def predict(self, words: SparseRows, cosines: Floats | None) -> Floats:
-        rows = range(len(words))
-        return np.stack(
-            [self._scores(*words.row(at), None if cosines is None else cosines[at]) for at in rows]
-        )
-
-    def left_out(self, sample: Integers) -> Floats:
         problem = self._problem
-        scores = np.zeros((len(sample), problem.width), np.float32)
-        for index, lesson in enumerate(sample):
-            words = problem.words[[lesson]]
-            cosines = None if problem.points is None else problem.points @ problem.points[lesson]
-            scores[index] = self._scores(words.indices, words.data, cosines, without=lesson)
-        return scores
+        scores = np.zeros((len(words), problem.width), np.float32)
+        for index in range(len(words)):
+            ngrams, values = words.row(index)
+            values = values * problem.word_weight
+            telling = self._is_telling[ngrams]
+            likeness = self._postings[ngrams[telling]].T @ values[telling]
+            meaning = np.zeros_like(likeness) if cosines is None else closeness(cosines[index])
+            count = min(_NEIGHBOURS, len(likeness))
+            nearest = np.sort(np.argpartition(-likeness - meaning, count - 1)[:count])
 
-    def _scores(
-        self, columns: Integers, values: Floats, cosines: Floats | None, without: int | None = None
-    ) -> Floats:
-        problem = self._problem
-        likeness = self._postings[columns].T @ (values * problem.word_weight)
-        meaning = np.zeros_like(likeness) if cosines is None else closeness(cosines)
-        likeness += meaning
-        if without is not None:
-            likeness[without] = -np.inf
-        count = min(_NEIGHBOURS, len(likeness) - 1)
-        nearest = np.sort(np.argpartition(likeness, -count)[-count:])
-        local, kept = _own_columns(problem.rows(nearest))
-
-        ngrams, places = np.unique(
-            np.concatenate([columns, local.words.indices]), return_inverse=True
-        )
-        words = csr_array(
-            (local.words.data, places[len(columns) :], local.words.indptr), (count, len(ngrams))
-        )
-        local = replace(local, words=words)
-        weights, _ = solve(local, local.gram())
-        kernel = (
-            words[:, places[: len(columns)]] @ (values * problem.word_weight) + meaning[nearest]
-        )
-        scores = np.zeros(problem.width, np.float32)
-        scores[kept] = kernel @ weights
+            local, columns = _own_columns(problem.rows(nearest))
+            local, places = _own_ngrams(local, ngrams)
+            weights, _ = solve(local, local.gram())
+            scores[index, columns] = (local.words[:, places] @ values + meaning[nearest]) @ weights
         return scores
 
 
@@ -85,6 +56,15 @@ def _own_columns(problem: Problem) -> tuple[Problem, Integers]:
         width=len(columns) + NOBODY_COLUMNS,
     )
     return narrow, np.concatenate([columns, np.arange(-NOBODY_COLUMNS, 0)])
+
+
+def _own_ngrams(problem: Problem, query: Integers) -> tuple[Problem, Integers]:
+    """The problem over only its own n-grams and the query's, and where the query's now stand."""
+    words = problem.words
+    ngrams, places = np.unique(np.concatenate([query, words.indices]), return_inverse=True)
+    shape = (words.shape[0], len(ngrams))
+    narrow = csr_array((words.data, places[len(query) :], words.indptr), shape)
+    return replace(problem, words=narrow), places[: len(query)]
 
 
 def pack(problem: Problem) -> Arrays:

@@ -1,8 +1,6 @@
 """Scores texts: by text features alone when they are sure, and otherwise with the encoder."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
@@ -16,21 +14,17 @@ from reach_cli.routing.semantic.corpus import ELSEWHERE, OUT_OF_SCOPE, Corpus, K
 from reach_cli.routing.semantic.evidence import Evidence, EvidenceReader, margins
 from reach_cli.routing.semantic.exact import ExactSolver
 from reach_cli.routing.semantic.features import SparseRows, Vocabulary
+from reach_cli.routing.semantic.noise import NoiseFilter
 from reach_cli.routing.semantic.space import Space
 
-# Text with no letter in it, or with one character and nothing else.
-_NOISE = re.compile(r"[\W\d_]*|(.)\1*")
+_NOISE_DISCOUNT = 0.01
+# A text this similar to an exclusion is as good as that exclusion.
+_RULED_OUT = 0.7
 
 
 class Solver(Protocol):
     def predict(self, words: SparseRows, cosines: Floats | None) -> Floats:
         """Raw scores, near 1 for the right column and near 0 for the others."""
-
-
-@dataclass(frozen=True, slots=True)
-class _Stage:
-    solver: Solver
-    habits: Floats
 
 
 class SemanticModel:
@@ -40,103 +34,93 @@ class SemanticModel:
         self, corpus: Corpus, arrays: Arrays, encoder: Encoder | None, leaders: int
     ) -> None:
         self.corpus = corpus
-        self.vocabulary = Vocabulary(arrays["hashes"], arrays["rarity"])
         self.encoder = encoder
+        self._vocabulary = Vocabulary(arrays["hashes"], arrays["rarity"])
         self._space = Space(under("space", arrays)) if encoder else None
-        self._final = self._stage(under("final", arrays))
+        self._solver = self._open_solver(under("final", arrays))
         early = under("early", arrays)
-        self._early = self._stage(early) if early else None
+        self._early = ExactSolver(early) if early else None
         self._early_margin = float(early["margin"][0]) if early else 0.0
         self._reader = EvidenceReader(corpus, leaders)
-        self._taught = frozenset(corpus.texts[: corpus.own_count])
+        self._noise = NoiseFilter(corpus.texts[: corpus.own_count])
         self._exclusions = np.flatnonzero(corpus.kinds == Kind.EXCLUSION)
 
     def score(self, texts: Sequence[str]) -> list[Scores]:
-        words = self.vocabulary.describe(texts)
-        found: dict[int, Scores] = {}
-        unsure = np.arange(len(texts))
-        if self._early:
-            raw = self._early.solver.predict(words, None)
-            is_sure = margins(raw) > self._early_margin
-            sure, unsure = unsure[is_sure], unsure[~is_sure]
-            if len(sure):
-                scores = self._finish(
-                    self._early, [texts[at] for at in sure], words.take(sure), None, raw[sure]
-                )
-                found.update(zip(sure.tolist(), scores, strict=True))
-            words = words.take(unsure)
-        if len(unsure):
-            rest = [texts[at] for at in unsure]
-            cosines = self.cosines(rest)
-            raw = self._final.solver.predict(words, cosines)
-            scores = self._finish(self._final, rest, words, cosines, raw)
-            found.update(zip(unsure.tolist(), scores, strict=True))
-        return [found[index] for index in range(len(texts))]
+        words = self._vocabulary.describe(texts)
+        if self._early is None:
+            return self._score_fully(texts, words)
+        raw = self._early.predict(words, None)
+        is_sure = margins(raw) > self._early_margin
+        sure = [text for text, chosen in zip(texts, is_sure, strict=True) if chosen]
+        unsure = [text for text, chosen in zip(texts, is_sure, strict=True) if not chosen]
+        early = iter(self._finish(sure, words.take(is_sure), None, raw[is_sure]) if sure else ())
+        late = iter(self._score_fully(unsure, words.take(~is_sure)) if unsure else ())
+        return [next(early if chosen else late) for chosen in is_sure]
 
     def evidence(self, texts: Sequence[str]) -> Evidence:
-        """What the whole model would base its confidence on."""
-        words, cosines = self.vocabulary.describe(texts), self.cosines(texts)
-        raw = self._final.solver.predict(words, cosines)
-        return self._reader.read(raw, words, cosines, self._final.habits)
-
-    def cosines(self, texts: Sequence[str]) -> Floats | None:
-        if self.encoder is None or self._space is None:
-            return None
-        return self._space.cosines(self.encoder.encode(texts))
+        """What the whole model bases its confidence on."""
+        words, cosines = self._vocabulary.describe(texts), self._cosines(texts)
+        return self._reader.read(texts, words, cosines, self._solver.predict(words, cosines))
 
     def similarities(self, text: str) -> Floats:
         """With every lesson, for people to read: meaning and wording together."""
-        query, lessons = self.vocabulary.describe([text]), self._lesson_words
-        wording: Floats = lessons.matrix() @ query.matrix().toarray()[0]
-        meaning = self.cosines([text])
-        return wording if meaning is None else (2 * meaning[0] + wording) / 3
-
-    @cached_property
-    def _lesson_words(self) -> SparseRows:
-        return self.vocabulary.describe(self.corpus.texts)
+        wording = self._lesson_words.cosines(self._vocabulary.describe([text]))[0]
+        meaning = self._cosines([text])
+        similarities: Floats = wording if meaning is None else (2 * meaning[0] + wording) / 3
+        return similarities
 
     def points(self, texts: Sequence[str]) -> Floats:
         if self.encoder is None or self._space is None:
-            return self.vocabulary.describe(texts).folded()
+            return self._vocabulary.describe(texts).folded()
         return self._space.points(self.encoder.encode(texts))
 
+    def _cosines(self, texts: Sequence[str]) -> Floats | None:
+        return self._space.cosines(self.points(texts)) if self._space else None
+
+    def _score_fully(self, texts: Sequence[str], words: SparseRows) -> list[Scores]:
+        cosines = self._cosines(texts)
+        return self._finish(texts, words, cosines, self._solver.predict(words, cosines))
+
     def _finish(
-        self,
-        stage: _Stage,
-        texts: list[str],
-        words: SparseRows,
-        cosines: Floats | None,
-        raw: Floats,
+        self, texts: Sequence[str], words: SparseRows, cosines: Floats | None, raw: Floats
     ) -> list[Scores]:
-        evidence = self._reader.read(raw, words, cosines, stage.habits)
-        probabilities = load_network(with_encoder=cosines is not None).probabilities(
-            evidence.features
-        )
+        evidence = self._reader.read(texts, words, cosines, raw)
+        network = load_network(with_encoder=cosines is not None)
+        probabilities = network.probabilities(evidence.features)
         for index, text in enumerate(texts):
-            if _NOISE.fullmatch(text) and text not in self._taught:
-                probabilities[index] *= 0.01
+            if self._noise.is_noise(text):
+                probabilities[index] *= _NOISE_DISCOUNT
         return pack_scores(
             evidence.columns,
             probabilities,
             evidence.strengths,
             margin=margins(raw),
             elsewhere=raw[:, OUT_OF_SCOPE] + raw[:, ELSEWHERE],
-            against=self._ruled_out_by(cosines),
-            early=stage is self._early,
+            against=self._ruled_out_by(words, cosines),
+            early=cosines is None and self.encoder is not None,
         )
 
-    def _ruled_out_by(self, cosines: Floats | None) -> Integers | int:
-        if cosines is None or not len(self._exclusions):
+    def _ruled_out_by(self, words: SparseRows, cosines: Floats | None) -> Integers | int:
+        if not len(self._exclusions):
             return -1
-        nearest = self._exclusions[cosines[:, self._exclusions].argmax(axis=1)]
-        closeness = cosines[np.arange(len(cosines)), nearest]
-        return np.where(closeness > 0.7, self.corpus.labels[nearest], -1)
+        if cosines is None:
+            alike = self._exclusion_words.cosines(words)
+        else:
+            alike = cosines[:, self._exclusions]
+        owners = self.corpus.labels[self._exclusions[alike.argmax(axis=1)]]
+        return np.where(alike.max(axis=1) > _RULED_OUT, owners, -1)
 
-    def _stage(self, arrays: Arrays) -> _Stage:
+    @cached_property
+    def _lesson_words(self) -> SparseRows:
+        return self._vocabulary.describe(self.corpus.texts)
+
+    @cached_property
+    def _exclusion_words(self) -> SparseRows:
+        return self._vocabulary.describe([self.corpus.texts[at] for at in self._exclusions])
+
+    def _open_solver(self, arrays: Arrays) -> Solver:
         if "word_weights" in arrays:
-            return _Stage(ExactSolver(arrays), arrays["habits"])
+            return ExactSolver(arrays)
         from reach_cli.routing.semantic.local import LocalSolver, unpack
 
-        return _Stage(
-            LocalSolver(unpack(arrays, self.corpus, len(self.vocabulary.hashes))), arrays["habits"]
-        )
+        return LocalSolver(unpack(arrays, self.corpus, len(self._vocabulary.hashes)))

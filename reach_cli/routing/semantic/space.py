@@ -5,6 +5,7 @@ import numpy as np
 from reach_cli.routing.arrays import Arrays, Floats, unit
 from reach_cli.routing.graphs import Product
 from reach_cli.routing.semantic.corpus import CHATTER, Corpus, Kind
+from reach_cli.routing.semantic.metric import learn_metric
 
 _VIEW_SHARES = np.array([0.45, 0.35, 0.2], np.float32)
 _DIMENSIONS = 256
@@ -19,12 +20,11 @@ class Space:
         self._compare = Product(arrays["lessons"])
 
     def points(self, vectors: Floats) -> Floats:
-        """Shorter than 1 by however much of the text is unlike anything in the registry."""
-        return self._project(_centred(vectors, self._centre))
+        return unit(self._project(_centred(vectors, self._centre)))
 
-    def cosines(self, vectors: Floats) -> Floats:
+    def cosines(self, points: Floats) -> Floats:
         """With every lesson."""
-        return self._compare(self.points(vectors))
+        return self._compare(points)
 
 
 def fit_space(corpus: Corpus, vectors: Floats) -> tuple[Arrays, Floats]:
@@ -42,6 +42,9 @@ def fit_space(corpus: Corpus, vectors: Floats) -> tuple[Arrays, Floats]:
     basis = sample.T @ (mixes[:, kept] / np.sqrt(strengths[kept]))
     starts = range(0, len(vectors), _CHUNK)
     points = np.vstack([_centred(vectors[at : at + _CHUNK], centre) @ basis for at in starts])
+    own = corpus.own_count
+    stretch = learn_metric(points[:own], corpus.labels[:own])
+    basis, points = basis @ stretch, unit(points @ stretch)
     arrays: Arrays = {
         "centre": centre,
         "basis": Product.compile(basis),
@@ -52,5 +55,5 @@ def fit_space(corpus: Corpus, vectors: Floats) -> tuple[Arrays, Floats]:
 
 def _centred(vectors: Floats, centre: Floats) -> Floats:
     shares = _VIEW_SHARES[: len(centre), None]
-    views = unit(vectors - centre) * np.sqrt(shares / shares.sum())
+    views: Floats = unit(vectors - centre) * np.sqrt(shares / shares.sum())
     return views.reshape(len(vectors), -1)
