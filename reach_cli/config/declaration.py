@@ -23,7 +23,16 @@ from reach_cli.core.rate import Rate, parse_duration
 from reach_cli.core.secrets import Deferred, Secret, expand
 
 # People's own words, in which ${...} is only text.
-_VERBATIM = {"description", "pattern", "say"}
+_VERBATIM = {
+    "description",
+    "pattern",
+    "say",
+    "examples",
+    "aliases",
+    "excludes",
+    "keywords",
+    "out_of_scope",
+}
 
 
 class _Origin:

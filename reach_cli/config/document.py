@@ -22,8 +22,8 @@ LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 
 _CURLY_QUOTED = re.compile("[“”＂][^“”＂]*[“”＂]|[‘’].*’")
-_DASHES = "-－–—•·●"
-_SUSPECT_STARTS = frozenset(f"{_DASHES}{ODD_SPACES}“”＂‘’")
+_WIDE_BRACKETED = re.compile("[【［][^】］]*[】］]")
+_SUSPECT_STARTS = frozenset(f"-－–—•·●{ODD_SPACES}“”＂‘’")
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _STANDARD_TAGS = {_STANDARD_TAG + name for name in ("str", "int", "float", "bool", "seq", "map")}
 _CHARACTERS_PER_VALUE = 200
@@ -176,6 +176,8 @@ class _Reader:
             opens_line = not self.lines[start.line][: start.column].strip()
             if opens_line and (slip := self._slip(start.line)):
                 raise self._refuse_slip(slip)
+        if _WIDE_BRACKETED.fullmatch(event.value) and (slip := self._slip(start.line)):
+            raise self._refuse_slip(slip)
         for line in range(start.line + 1, end.line + 1):
             text = self.lines[line].lstrip(" ")
             if text.startswith("- "):

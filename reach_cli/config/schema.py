@@ -7,6 +7,7 @@ from pydantic_core import core_schema
 
 from reach_cli.config.agent import Agent
 from reach_cli.config.declaration import Declaration
+from reach_cli.config.scenario import Scenario
 from reach_cli.config.settings import Settings
 from reach_cli.config.tool import Tool
 from reach_cli.config.workflow import Workflow
@@ -16,6 +17,7 @@ FILE_KINDS: dict[str, type[Declaration]] = {
     "agent": Agent,
     "tool": Tool,
     "workflow": Workflow,
+    "scenario": Scenario,
 }
 
 _VARIABLE = {"type": "string", "pattern": r"\$\{.+\}"}

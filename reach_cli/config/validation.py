@@ -138,7 +138,7 @@ class _Fault:
         holder = self.holder
         if not self.is_unknown_key or not hasattr(holder, "read_as") or self.key not in holder:
             return None
-        free = [key for key in keys_of(holder.read_as) if key not in holder]
+        free = [key for key in keys_of(holder.read_as) if holder.get(key) is None]
         meant = closest_key(self.key, free)
         if meant is None:
             return None

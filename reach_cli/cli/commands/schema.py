@@ -11,6 +11,7 @@ class Kind(StrEnum):
     SETTINGS = "settings"
     TOOL = "tool"
     WORKFLOW = "workflow"
+    SCENARIO = "scenario"
 
 
 def register(app: typer.Typer) -> None:

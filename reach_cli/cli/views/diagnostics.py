@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 
 from rich.cells import cell_len
@@ -20,7 +20,8 @@ Line = list[tuple[str, str]]
 _COLOURS = {Severity.ERROR: "bold red", Severity.WARNING: "bold yellow"}
 _FRAME = "bold blue"
 _BEFORE, _WIDEST = 40, 110
-# CI logs are read more widely than files. This goes by the text, which may not even parse.
+_SECRET_IN_FILE = "R405"
+# CI logs are read more widely than files, and one that does not parse has no such finding.
 _SECRETS = re.compile(
     r"(?i)(?:key|secret|token|password|authorization|cookie)['\"]?\s*[:：=]\s*['\"]?"
     r"(?P<value>(?!\$\{\w+\})[^\s'\",}][^'\",}#]*)|://[^/\s:@]*:(?P<password>[^/\s@$]+)@"
@@ -28,7 +29,7 @@ _SECRETS = re.compile(
 
 
 def show_report(report: Report) -> None:
-    snippets = _Snippets(report.files)
+    snippets = _Snippets(report)
     lines = [line for each in report.diagnostics for line in _describe(each, snippets)]
     lines.append([(_summary(report), "bold")])
     if not sys.stdout.isatty():
@@ -68,8 +69,19 @@ def _describe(diagnostic: Diagnostic, snippets: "_Snippets") -> Iterator[Line]:
 
 
 class _Snippets:
-    def __init__(self, files: Mapping[str, str]) -> None:
-        self._lines_of = cache(lambda path: split_lines(files.get(path, "")))
+    def __init__(self, report: Report) -> None:
+        self._lines_of = cache(lambda path: split_lines(report.files.get(path, "")))
+        for each in report.diagnostics:
+            if each.code == _SECRET_IN_FILE:
+                self._hide(each.place)
+
+    def _hide(self, place: Place) -> None:
+        lines = self._lines_of(place.path)
+        for number in range(place.line, min(place.end_line, len(lines)) + 1):
+            line = lines[number - 1]
+            start = place.column - 1 if number == place.line else 0
+            end = place.end_column - 1 if number == place.end_line else len(line)
+            lines[number - 1] = line[:start] + re.sub(r"\S", "*", line[start:end]) + line[end:]
 
     def lines(self, place: Place, margin: int, mark: str, label: str, style: str) -> Iterator[Line]:
         yield [(f"{'':{margin}}--> ", _FRAME), (f"{place}:{place.column}", "")]

@@ -62,8 +62,6 @@ def _transport(source: Source, name: str, notes: list[str]) -> dict[str, Any] | 
     url = source.text(newest, "url")
     if source.url and url.startswith("/"):
         url = urljoin(re.sub("(?<=//)[^/]*@", "", source.url), url)
-    if "supportedInterfaces" not in card or source.text(newest, "protocolVersion")[:2] == "0.":
-        notes.append(f"{name} has an A2A 0.3 card, and reach calls agents with A2A 1.0")
     if card.get("securityRequirements") or card.get("security"):
         notes.append(f"{name} asks for credentials: add api_key or headers to its transport")
     return {"type": "a2a", "endpoint": literal(url), "timeout_ms": _TIMEOUT_MS}

@@ -1,0 +1,94 @@
+import pytest
+
+from reach_cli.config.project import read_settings, watched_folders
+from reach_cli.core.errors import ReachError
+from reach_cli.lint.load import InvalidRegistry, load_files, load_registry
+
+
+def agent(name):
+    return {"name": name, "capabilities": [f"{name}.do"]}
+
+
+def test_only_the_agents_folder_holds_agents(project):
+    root = project(
+        {
+            "agents/a.yaml": agent("a"),
+            "agents/team/b.YML": agent("b"),
+            "agents/two.yaml": "name: c\ncapabilities: [c.x]\n---\nname: d\ncapabilities: [d.x]",
+            "agents/.draft.yaml": "{",
+            "agents/.old/a.yaml": agent("a"),
+            "agents/a.yaml.bak": agent("a"),
+            "scenarios/refund.yaml": {"turns": []},
+            "compose.yaml": {"services": {}},
+            "tools/t.yaml": {"name": "t", "public": True},
+        }
+    )
+    registry = load_registry(root)
+    assert (sorted(registry.agents), list(registry.tools)) == (["a", "b", "c", "d"], ["t"])
+
+
+def test_a_bare_folder_works_and_passes_over_what_is_not_its_own(project):
+    root = project(
+        {
+            "a.yaml": agent("a"),
+            "team/b.yaml": agent("b"),
+            "prod.yaml": {"server": {"port": 1}},
+            ".github/workflows/ci.yml": {"on": "push"},
+            "scenarios/s.yaml": {"turns": []},
+            "other/reach.yaml": "",
+            "other/agents/a.yaml": agent("a"),
+        }
+    )
+    (root / "team/loop").symlink_to(root)
+    registry = load_registry(root)
+    assert sorted(registry.agents) == ["a", "b"]
+    assert registry.settings.server.port == 8700
+
+
+def test_settings_may_have_any_name_and_agents_may_lie_anywhere(project):
+    root = project(
+        {
+            "deploy/reach.yaml": {"server": {"port": 1}},
+            "deploy/prod.yaml": {"server": {"port": 2}, "registry": {"local_dir": "../bots"}},
+            "bots/a.yaml": agent("a"),
+        }
+    )
+    registry = load_registry(root / "deploy/prod.yaml")
+    assert registry.agents["a"].place().path == "../bots/a.yaml"
+    assert watched_folders(registry) == [root / "deploy", root / "bots"]
+    assert load_files(registry.root, dict(registry.files)).settings.server.port == 2
+
+
+def test_settings_alone_are_read_whatever_the_agents_are_like(project):
+    root = project({"reach.yml": {"server": {"port": 1}}, "agents/a.yaml": "{"})
+    assert read_settings(root).server.port == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "config", "said"),
+    [
+        ({"reach.yaml": ""}, "", "there are no agents"),
+        ({"reach.yaml": "registry: {local_dir: bots}", "agents/a.yaml": agent("a")}, "", "in bots"),
+        ({"reach.yaml": "", "reach.yml": ""}, "", "both reach.yaml and reach.yml"),
+        ({"agents/a.yaml": agent("a")}, "agents/a.yaml", "not a settings file"),
+        ({"agents/a.yaml": agent("a")}, "nowhere", "does not exist"),
+    ],
+)
+def test_a_project_that_cannot_be_found_says_why(project, files, config, said):
+    with pytest.raises(ReachError, match=said):
+        load_registry(project(files) / config)
+
+
+def test_a_link_to_nothing_is_an_error_and_not_a_missing_agent(project):
+    root = project({"agents/a.yaml": agent("a")})
+    (root / "agents/b.yaml").symlink_to(root / "gone.yaml")
+    with pytest.raises(InvalidRegistry, match=r"cannot read agents/b\.yaml"):
+        load_registry(root)
+
+
+def test_every_command_refuses_errors_and_lists_them_all(project, reach):
+    root = project({"a.yaml": {**agent("a"), "backup": "ghost", "colour": "red"}})
+    ran = reach("route", "hello", "-c", root, "--model", "none")
+    assert ran.code == 2
+    assert 'R206 there is no agent "ghost"' in ran.err
+    assert 'R103 unknown key "colour"' in ran.err
