@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from reach_cli.core.errors import CallFailed, CallTimedOut, ReachError
 from reach_cli.core.message import File
 from reach_cli.core.results import (
+    ActionPage,
     ActionState,
     Answer,
     Delta,
@@ -113,6 +114,10 @@ class _Calls:
         label = {"expected_agent": expected_agent, "expected_capability": expected_capability}
         return self._post(Label, "/v1/feedback", correct=correct, **which, **label)
 
+    def _actions(self, /, *, status: str | None = None, **filters: Any) -> _Call[ActionPage]:
+        """Actions, newest first. The filters are those of `GET /v1/actions`."""
+        return self._get(ActionPage, "/v1/actions", status=status, **filters)
+
     def _action(self, action_id: str) -> _Call[ActionState]:
         """An action as it stands now."""
         return self._get(ActionState, f"/v1/actions/{_segment(action_id)}")
@@ -124,6 +129,11 @@ class _Calls:
     def _reject(self, action_id: str, *, note: str | None = None) -> _Call[ActionState]:
         """Stop an action that waits for approval."""
         return self._post(ActionState, f"/v1/actions/{_segment(action_id)}/reject", note=note)
+
+    def _settle(self, action_id: str, *, done: bool, note: str | None = None) -> _Call[ActionState]:
+        """Say what became of an `unknown` action. Nothing is sent."""
+        path = f"/v1/actions/{_segment(action_id)}/settle"
+        return self._post(ActionState, path, done=done, note=note)
 
     def _trace(self, trace_id: str) -> _Call[Trace]:
         """Every step of a trace. A turn's id, or the start of either id, will do."""
@@ -212,9 +222,11 @@ class Client(_Calls):
     chat = _blocking(_Calls._chat)
     turn = _blocking(_Calls._turn)
     feedback = _blocking(_Calls._feedback)
+    actions = _blocking(_Calls._actions)
     action = _blocking(_Calls._action)
     approve = _blocking(_Calls._approve)
     reject = _blocking(_Calls._reject)
+    settle = _blocking(_Calls._settle)
     trace = _blocking(_Calls._trace)
     traces = _blocking(_Calls._traces)
     stats = _blocking(_Calls._stats)
@@ -257,9 +269,11 @@ class AsyncClient(_Calls):
     chat = _awaiting(_Calls._chat)
     turn = _awaiting(_Calls._turn)
     feedback = _awaiting(_Calls._feedback)
+    actions = _awaiting(_Calls._actions)
     action = _awaiting(_Calls._action)
     approve = _awaiting(_Calls._approve)
     reject = _awaiting(_Calls._reject)
+    settle = _awaiting(_Calls._settle)
     trace = _awaiting(_Calls._trace)
     traces = _awaiting(_Calls._traces)
     stats = _awaiting(_Calls._stats)

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator
 
 from reach_cli.config.declaration import Declaration, JsonObject, Seconds, Texts
+from reach_cli.config.scripted_tool import ToolAttempts, as_attempts, checked_fault
+from reach_cli.core.action import ActionStatus
 from reach_cli.core.decision import Via
 from reach_cli.core.turn import Status
 
@@ -56,18 +58,12 @@ class ScriptedReply(Declaration):
     @field_validator("error")
     @classmethod
     def _is_a_fault(cls, error: str) -> str:
-        if error not in FAULTS and not (error.isdecimal() and 300 <= int(error) < 600):
-            raise ValueError(f'"{error}" is not a fault; use {", ".join(FAULTS)} or a status: 500')
-        return error
-
-
-def _as_attempts(value: Any) -> Any:
-    return value if isinstance(value, list) else [{} if value is None else value]
+        return checked_fault(error, FAULTS)
 
 
 Attempts = Annotated[
     tuple[ScriptedReply, ...],
-    BeforeValidator(_as_attempts, json_schema_input_type=ScriptedReply | list[ScriptedReply]),
+    BeforeValidator(as_attempts, json_schema_input_type=ScriptedReply | list[ScriptedReply]),
     Field(min_length=1),
 ]
 """One reply for each call in turn; the last stands for any more."""
@@ -86,6 +82,8 @@ class Expectation(Declaration):
     suggestions: Texts | None = Field(None, description="The agents that a refusal offers.")
     error: str | None = Field(None, description="The error's code, or some of its words.")
     calls: dict[str, NonNegativeInt] = Field({}, description="How often each agent is called.")
+    tool_calls: dict[str, NonNegativeInt] = Field({}, description="How often each tool is called.")
+    actions: dict[str, ActionStatus] = Field({}, description="How each tool's last action ends.")
     received: JsonObject = Field({}, description="Part of what the last agent is sent.")
 
     @classmethod
@@ -103,6 +101,13 @@ class Setting(Declaration):
     tenant: str | None = Field(None, description="The user's tenant.")
     metadata: JsonObject = Field({}, description="Sent with the message.")
     agents: dict[str, Attempts] = Field({}, description="Each agent's reply, or one for each call.")
+    tools: dict[str, ToolAttempts] = Field({}, description="The same for each tool.")
+    approval: Literal["approve", "reject", "expire"] | None = Field(
+        None, description="What becomes of whatever waits for approval; absent, it goes on waiting."
+    )
+    settle: Literal["done", "not_done"] | None = Field(
+        None, description="What a person finds of an action that ends `unknown`."
+    )
 
 
 class Step(Setting):
@@ -120,4 +125,5 @@ class Step(Setting):
 class Scenario(Setting):
     name: str | None = Field(None, description="Shown in reports; the file's name when absent.")
     description: str = Field("", description="What it shows.")
+    actions_enabled: bool | None = Field(None, description="In place of `actions.enabled`.")
     turns: tuple[Step, ...] = Field(min_length=1, description="Played in order.")

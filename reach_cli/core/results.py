@@ -1,6 +1,6 @@
 """What the API answers, as the SDK gives it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -131,10 +131,21 @@ class AgentStats(Result):
 
 
 @dataclass(frozen=True)
+class ToolStats(Result):
+    tool: str
+    calls: int
+    succeeded: int
+    p50_ms: float | None
+    p95_ms: float | None
+    p99_ms: float | None
+
+
+@dataclass(frozen=True)
 class Stats(Result):
     turns: int
-    statuses: dict[str, int] = field(default_factory=dict)
-    agents: list[AgentStats] = field(default_factory=list)
+    statuses: dict[str, int]
+    agents: list[AgentStats]
+    tools: list[ToolStats]
 
 
 @dataclass(frozen=True)
@@ -143,9 +154,32 @@ class ActionState(Result):
     tool: str
     arguments: dict[str, Any]
     status: ActionStatus
-    result: Any = None
-    error: str | None = None
-    decided_by: str | None = None
+    result: Any
+    error: str | None
+    repeat_of: str | None
+    """The same thing, done in the 24 hours before."""
+    decided_by: str | None
+    note: str | None
+    attempts: int
+    agent: str | None
+    tenant: str | None
+    caller: str
+    user_id: str | None
+    session_id: str | None
+    source_ref: str
+    trace_id: str
+    created_at: str
+    expires_at: str | None
+    finished_at: str | None
+    history: list[dict[str, str]]
+
+
+@dataclass(frozen=True)
+class ActionPage(Result):
+    actions: list[ActionState]
+    """Newest first."""
+    next: str | None
+    """Pass it as `before` to go on."""
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import pytest
 
 from reach_cli import Answer, ApiError, AsyncClient, Client, Delta
 from reach_cli.core.errors import CallFailed, ReachError
+from tests.support.ruled_shop import shop_files
 from tests.support.scripted_server import closed_url, events, hang_up, respond, scripted
-from tests.support.servers import served
-from tests.support.shop import shop_files
+from tests.support.servers import eventually, served
 
 __all__ = ["closed_url", "scripted"]
 
@@ -144,3 +144,36 @@ def test_the_sdk_loads_on_first_use_and_without_the_server():
         "assert not {'aiohttp', 'numpy', 'starlette', 'yaml'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+async def test_an_action_is_listed_and_decided(connect, project, agents):
+    keys = [{"key": "${SHOP_KEY:-" + KEY + "}", "role": "approver"}]
+    settings = {"server": {"api_keys": keys}, "actions": {"enabled": True}}
+    refund = {
+        "name": "refund",
+        "description": "Refund one order.",
+        "behavior": "write",
+        "public": True,
+        "parameters": {"type": "object", "properties": {"message": {"type": "string"}}},
+        "http": {"method": "POST", "url": f"{agents.url}/refund"},
+    }
+    files = shop_files(agents, settings=settings, orders={"tools": ["refund"]})
+    agents.answers["orders"] = lambda body: {
+        "reply_text": "Refunded.",
+        "actions": [{"tool": "refund", "arguments": {"message": body["message"]}}],
+    }
+    async with served(project(files | {"tools/refund.yaml": refund})) as server:
+        client = connect(server.url, api_key=KEY)
+        wanted, unwanted = [await client.chat(f"parcel {n}", user_id="alice") for n in (1, 2)]
+        assert len((await client.actions(status="awaiting_approval")).actions) == 2
+        assert (await client.reject(unwanted.action_ids[0], note="no")).status == "rejected"
+        await client.approve(wanted.action_ids[0])
+
+        async def answered():
+            return (await client.turn(wanted.turn_id)).answer == "Refunded."
+
+        await eventually(answered)
+        assert (await client.action(wanted.action_ids[0])).status == "success"
+        with pytest.raises(ApiError) as caught:
+            await client.settle(wanted.action_ids[0], done=False)
+        assert caught.value.status == 409

@@ -8,7 +8,7 @@ from reach_cli.routing.build import build_router
 from reach_cli.server.serving import ServeOptions, listen, serving, url_of
 from reach_cli.transports.stand_in import stand_in
 from tests.support.projects import REPO
-from tests.support.shop import shop_files
+from tests.support.ruled_shop import shop_files
 
 
 def write_log(path, rows):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.projects import REPO
-from tests.support.shop import shop_files
+from tests.support.ruled_shop import shop_files
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from reach_cli.core.message import Message
 from reach_cli.core.reply import AgentRequest
 from reach_cli.core.turn import Turn, new_id
 from reach_cli.gateway.dispatch.dispatcher import Dispatcher
+from reach_cli.gateway.tool_loop import ToolLoop
 from reach_cli.resilience.outbound import local_outbound
 
 
@@ -26,14 +27,16 @@ def agent(name="shop", url=None, transport=None, **fields):
 
 
 class Desk:
-    def __init__(self, outbound, agents, settings, **parts):
+    def __init__(self, outbound, agents, settings, call_agent=None, ask_model=None):
         files = {f"agents/{each['name']}.yaml": yaml.safe_dump(each) for each in agents}
         if settings:
             files["reach.yaml"] = yaml.safe_dump(settings)
         self.registry, problems = read_files(Path(), files)
         assert not problems
         self.clock = outbound.clock
-        self.dispatcher = Dispatcher(outbound, **parts)
+        self.dispatcher = Dispatcher(
+            outbound, call_agent, ask_model or ToolLoop(outbound, None, None).answer
+        )
         self.first = agents[0]["name"]
 
     async def ask(self, text="hello", *, to=None, on_text=None, decision=None, **fields):

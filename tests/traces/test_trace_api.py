@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from reach_cli import ApiError, AsyncClient
 from reach_cli.core.message import Message
 from reach_cli.offline.traces.stats import percentiles
+from tests.support.ruled_shop import shop_files
 from tests.support.servers import served
-from tests.support.shop import shop_files
 
 KEYS = {
     "web": {"caller": "web"},

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reach_cli.offline.logs import Log
-from tests.support.shop import shop_files
+from tests.support.ruled_shop import shop_files
 
 SCENARIO = """
     user_id: alice

@@ -7,6 +7,7 @@ from reach_cli.core.chat_model import ToolCall
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.message import File
 from reach_cli.core.reply import Reply, Usage
+from reach_cli.transports.openai import ask
 from reach_cli.transports.openai_model import OpenAIModel
 from tests.support.dispatching import agent
 from tests.support.scripted_server import events, respond
@@ -125,14 +126,14 @@ async def test_two_models_share_one_endpoint(desk, scripted):
     assert {heard.json["model"] for heard in server.heard} == {"a", "b"}
 
 
-async def test_a_tool_loop_is_retried_call_by_call_and_never_started_over(desk, scripted):
+async def test_a_tool_loop_is_retried_call_by_call_and_never_started_over(desk, scripted, outbound):
     async def two_steps(turn, registry, agent, transport, model, messages, on_text):
-        await model.complete(messages)
-        await model.complete(messages)
+        for _ in range(2):
+            await model.run(lambda target, _: ask(outbound.http, target, messages, (), None), None)
 
     server, spare = await scripted(429, said(content="step"), 429), await scripted({})
     shop = desk(
-        {**model_agent(server), "backup": "spare"}, agent("spare", spare.url), tool_loop=two_steps
+        {**model_agent(server), "backup": "spare"}, agent("spare", spare.url), ask_model=two_steps
     )
     assert (await shop.fails(CallFailed)).maybe_sent
     assert [call["attempt"] for call in shop.recorded("agent_call")] == [1, 2, 1, 2, 3]

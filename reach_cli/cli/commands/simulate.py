@@ -36,7 +36,7 @@ def simulate(
         typer.Option(parser=_seconds, metavar="TIME", help="How long stand-ins take, such as 2s."),
     ] = None,
     live: Annotated[
-        bool, typer.Option("--live", help="Call the real agents, models and tools.")
+        bool, typer.Option("--live", help="Call the real agents, models and read-only tools.")
     ] = False,
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")

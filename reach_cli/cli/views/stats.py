@@ -2,7 +2,7 @@
 
 from reach_cli.cli.output import show, show_table
 from reach_cli.cli.views.trace import duration
-from reach_cli.core.results import AgentStats, Stats
+from reach_cli.core.results import AgentStats, Stats, ToolStats
 
 
 def show_stats(stats: Stats) -> None:
@@ -15,17 +15,33 @@ def show_stats(stats: Stats) -> None:
         rows = [_cells(each) for each in stats.agents]
         headers = [name for name in rows[0] if any(row[name] for row in rows)]
         show_table(headers, ([row[name] for name in headers] for row in rows))
+    if stats.tools:
+        show_table(
+            ("tool", "calls", "success", "p50", "p95", "p99"),
+            (
+                (
+                    each.tool,
+                    f"{each.calls:,}",
+                    _success(each),
+                    *map(duration, (each.p50_ms, each.p95_ms, each.p99_ms)),
+                )
+                for each in stats.tools
+            ),
+        )
+
+
+def _success(each: AgentStats | ToolStats) -> str:
+    """Rounded down, so that 100% means every call."""
+    return f"{each.succeeded * 1000 // each.calls / 10:g}%" if each.calls else ""
 
 
 def _cells(each: AgentStats) -> dict[str, str | None]:
-    # Rounded down, so that 100% means every call.
-    success = each.succeeded * 1000 // each.calls / 10 if each.calls else None
     return {
         "agent": each.agent,
         "version": each.version,
         "model": each.model,
         "calls": f"{each.calls:,}",
-        "success": None if success is None else f"{success:g}%",
+        "success": _success(each),
         "timeouts": _count(each.timeouts),
         "cached": _count(each.cached),
         "p50": duration(each.p50_ms),

@@ -4,7 +4,6 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from reach_cli.core.chat_model import Completion
 from reach_cli.core.errors import CallFailed, CallTimedOut
 from reach_cli.core.reply import TextSink
 from reach_cli.core.turn import Turn
@@ -12,8 +11,6 @@ from reach_cli.gateway.dispatch.endpoints import Group, in_session_order
 from reach_cli.resilience.health import Down, note_failure
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.resilience.retry import retrying
-from reach_cli.transports import openai
-from reach_cli.transports.openai_model import Messages
 from reach_cli.transports.target import Target
 
 T = TypeVar("T")
@@ -21,7 +18,7 @@ Call = Callable[[Target, TextSink | None], Awaitable[T]]
 
 
 class Attempts:
-    """It is also the ChatModel that the tool loop gets, so each of its calls is retried alone."""
+    """The tool loop makes several calls through one, and each is retried by itself."""
 
     def __init__(self, outbound: Outbound, turn: Turn, group: Group) -> None:
         self._outbound = outbound
@@ -31,14 +28,6 @@ class Attempts:
         """The endpoint that was tried last."""
         self.answered = False
         """A call has worked, so tools may have run and nobody else may start over."""
-
-    async def complete(
-        self, messages: Messages, *, tools: Messages = (), on_text: TextSink | None = None
-    ) -> Completion:
-        http = self._outbound.http
-        return await self.run(
-            lambda target, sink: openai.ask(http, target, messages, tools, sink), on_text
-        )
 
     async def run(self, call: Call[T], on_text: TextSink | None) -> T:
         self._admit()

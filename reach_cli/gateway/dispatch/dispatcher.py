@@ -8,7 +8,6 @@ from typing import Any
 from reach_cli.config.agent import Agent
 from reach_cli.config.registry import Registry
 from reach_cli.config.transport import Transport
-from reach_cli.core.chat_model import ChatModel
 from reach_cli.core.errors import CallFailed, NotFound, RateLimited, did_you_mean
 from reach_cli.core.limits import Busy
 from reach_cli.core.rate import Rate
@@ -24,8 +23,8 @@ from reach_cli.transports.live import call_live
 from reach_cli.transports.openai import prompt
 from reach_cli.transports.target import CallAgent, Target
 
-ToolLoop = Callable[
-    [Turn, Registry, Agent, Transport, ChatModel, list[dict[str, Any]], TextSink | None],
+AskModel = Callable[
+    [Turn, Registry, Agent, Transport, Attempts, list[dict[str, Any]], TextSink | None],
     Awaitable[Reply],
 ]
 """Answers for an `openai` agent, given its model and the opening messages."""
@@ -36,16 +35,13 @@ _NO_SLOT = nullcontext()
 
 class Dispatcher:
     def __init__(
-        self,
-        outbound: Outbound,
-        call_agent: CallAgent | None = None,
-        tool_loop: ToolLoop | None = None,
+        self, outbound: Outbound, call_agent: CallAgent | None, ask_model: AskModel
     ) -> None:
         """`call_agent` stands in for every agent; then nothing real is called."""
         self._outbound = outbound
         self._live = call_agent is None
         self._call_agent = call_agent or partial(call_live, outbound.http)
-        self._tool_loop = tool_loop
+        self._ask_model = ask_model
         self._endpoints = Endpoints(outbound)
         self._cache = ReplyCache(outbound.clock)
 
@@ -148,12 +144,9 @@ class Dispatcher:
                     lambda target, sink: self._call_agent(target, request, sink), on_text
                 )
             messages = prompt(transport.system_prompt, request)
-            if self._tool_loop:
-                return await self._tool_loop(
-                    turn, registry, agent, transport, attempts, messages, on_text
-                )
-            completion = await attempts.complete(messages, on_text=on_text)
-            return Reply(completion.text, usage=completion.usage)
+            return await self._ask_model(
+                turn, registry, agent, transport, attempts, messages, on_text
+            )
 
 
 def _record_reply(turn: Turn, agent: Agent, reply: Reply, target: Target | None) -> None:

@@ -1,12 +1,13 @@
 """Holds a turn against what its scenario expects."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import orjson
 
 from reach_cli.config.scenario import Expectation, Step
+from reach_cli.core.action import Action
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.reply import AgentRequest
 from reach_cli.core.turn import Status, Turn
@@ -22,13 +23,24 @@ def mismatches(
     step: Step, turn: Turn, request: AgentRequest | None, *, fault_scripted: bool
 ) -> list[Mismatch]:
     expect = step.expect
-    found = [
-        Mismatch(name, expected, actual, str(step.place("expect", name.partition(".")[0])))
-        for name, expected, actual, met in _checks(expect, turn, request)
-        if not met
-    ]
+    found = _unmet(step, _checks(expect, turn, request))
     foreseen = fault_scripted or expect.status or expect.error
     return found if foreseen else found + unforeseen(turn, str(step.place()))
+
+
+def tool_mismatches(step: Step, actions: Sequence[Action], calls: Counter[str]) -> list[Mismatch]:
+    expect, statuses = step.expect, {action.tool: action.status for action in actions}
+    pairs = [(f"actions.{tool}", s, statuses.get(tool)) for tool, s in expect.actions.items()]
+    counts = [(f"tool_calls.{tool}", n, calls[tool]) for tool, n in expect.tool_calls.items()]
+    return _unmet(step, ((name, want, got, want == got) for name, want, got in (*pairs, *counts)))
+
+
+def _unmet(step: Step, checks: Iterable[Check]) -> list[Mismatch]:
+    return [
+        Mismatch(name, expected, actual, str(step.place("expect", name.partition(".")[0])))
+        for name, expected, actual, met in checks
+        if not met
+    ]
 
 
 def unforeseen(turn: Turn, place: str) -> list[Mismatch]:

@@ -71,6 +71,8 @@ def _unknown_names(part: Setting, registry: Registry) -> Iterator[Finding]:
     agents = registry.agents
     for name in part.agents:
         yield from unknown("agent", name, agents, part.place("agents", name, key=True))
+    for name in part.tools:
+        yield from unknown("tool", name, registry.tools, part.place("tools", name, key=True))
     if not isinstance(part, Step):
         return
     expect = part.expect
@@ -79,5 +81,7 @@ def _unknown_names(part: Setting, registry: Registry) -> Iterator[Finding]:
     if expect.capability:
         place = expect.place("capability")
         yield from unknown("capability", expect.capability, registry.owners, place)
+    for name in expect.tool_calls:
+        yield from unknown("tool", name, registry.tools, expect.place("tool_calls", name, key=True))
     for name in expect.calls:
         yield from unknown("agent", name, agents, expect.place("calls", name, key=True))

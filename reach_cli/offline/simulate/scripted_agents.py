@@ -48,7 +48,7 @@ class ScriptedAgents:
             raise no_answer(target.peer)
         await self._clock.sleep(scripted.delay)
         if scripted.error and scripted.error != "bad_reply":
-            raise _fault(scripted.error, target.peer)
+            raise scripted_fault(scripted.error, target.peer)
         body = {} if scripted.error else await _body(scripted, target, request)
         reply = read_reply(body, target.peer)
         return replace(reply, usage=estimated_usage(request, reply.reply_text))
@@ -63,7 +63,9 @@ async def _body(
     return body
 
 
-def _fault(kind: str, peer: str) -> CallFailed:
+def scripted_fault(kind: str, peer: str) -> CallFailed:
+    if kind == "timeout":
+        return no_answer(peer)
     if kind == "down":
         return unreachable(peer, "connection refused")
     if kind == "cut":

@@ -16,7 +16,9 @@ from reach_cli.gateway.gateway import Gateway
 from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.offline.simulate.isolation import simulated_outbound
 from reach_cli.offline.simulate.scripted_agents import ScriptedAgents
+from reach_cli.offline.simulate.scripted_tools import ScriptedTools
 from reach_cli.routing.router import Router
+from reach_cli.tools.live import LiveConnector
 from reach_cli.wiring import open_gateway
 
 _PAGE = 1000
@@ -39,6 +41,7 @@ class Simulation:
     gateway: Gateway
     clock: SimulatedClock
     agents: ScriptedAgents
+    tools: ScriptedTools
 
     async def say(self, message: Message) -> Turn:
         """A message that is turned away at the door comes back as a failed turn, not stored."""
@@ -87,6 +90,8 @@ async def open_simulation(setup: Setup, *, rates: bool = True) -> AsyncIterator[
     clock = SimulatedClock(live=setup.live)
     agents = ScriptedAgents(clock, setup.delay)
     outbound = simulated_outbound(clock, live=setup.live, rates=rates)
+    live_tools = LiveConnector(outbound, setup.router.registry.root) if setup.live else None
+    tools = ScriptedTools(live_tools)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(outbound.close)
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="reach-simulate-")))
@@ -96,10 +101,11 @@ async def open_simulation(setup: Setup, *, rates: bool = True) -> AsyncIterator[
                 db=scratch / "state.db",
                 clock=clock,
                 call_agent=None if setup.live else agents,
+                tools=tools,
                 outbound=outbound,
                 durable=False,
             )
         )
-        simulation = Simulation(setup, gateway, clock, agents)
+        simulation = Simulation(setup, gateway, clock, agents, tools)
         stack.push_async_callback(simulation.keep_traces)
         yield simulation

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import orjson
 
-from reach_cli.core.results import AgentStats, Stats
+from reach_cli.core.results import AgentStats, Stats, ToolStats
 from reach_cli.core.store import Store
 from reach_cli.offline.traces.reading import OPERATOR, Reader, rows_for
 from reach_cli.store.turn_search import TurnFilter
@@ -36,12 +36,19 @@ class _Group:
     output_tokens: int = 0
     latencies: "array[float]" = field(default_factory=lambda: array("d"))
 
+    def add_call(self, event: Mapping[str, Any]) -> None:
+        self.calls += 1
+        self.timeouts += event["outcome"] == "timeout"
+        if event["outcome"] == "ok":
+            self.latencies.append(event["duration_ms"])
+
 
 class Tally:
     def __init__(self, by: Grouping = "agent") -> None:
         self._by = by
         self._statuses: Counter[str] = Counter()
         self._groups: defaultdict[tuple[str, str | None], _Group] = defaultdict(_Group)
+        self._tools: defaultdict[str, _Group] = defaultdict(_Group)
 
     def count(self, status: str) -> None:
         self._statuses[status] += 1
@@ -49,11 +56,9 @@ class Tally:
     def add(self, events: Sequence[Mapping[str, Any]]) -> None:
         for event in events:
             if event["event"] == "agent_call":
-                group = self._groups[event["agent"], event.get(self._by)]
-                group.calls += 1
-                group.timeouts += event["outcome"] == "timeout"
-                if event["outcome"] == "ok":
-                    group.latencies.append(event["duration_ms"])
+                self._groups[event["agent"], event.get(self._by)].add_call(event)
+            elif event["event"] == "tool_call":
+                self._tools[event["tool"]].add_call(event)
             elif event["event"] == "agent_reply":
                 group = self._groups[event["agent"], event.get(self._by)]
                 group.cached += event["cached"]
@@ -63,7 +68,11 @@ class Tally:
     def stats(self) -> Stats:
         keys = sorted(self._groups, key=lambda key: (key[0], key[1] or ""))
         agents = [self._figures(*key) for key in keys]
-        return Stats(self._statuses.total(), dict(self._statuses.most_common()), agents)
+        tools = [
+            ToolStats(name, group.calls, len(group.latencies), *percentiles(group.latencies))
+            for name, group in sorted(self._tools.items())
+        ]
+        return Stats(self._statuses.total(), dict(self._statuses.most_common()), agents, tools)
 
     def _figures(self, agent: str, label: str | None) -> AgentStats:
         group = self._groups[agent, label]
