@@ -16,6 +16,9 @@ from reach_cli.core.message import File
 from reach_cli.core.rate import Rate
 from reach_cli.core.reply import Attachment
 from reach_cli.resilience.outbound import Outbound
+from reach_cli.resilience.retry import backoff, may_repeat
+
+RETRIES = 3
 
 A = TypeVar("A", bound=Account)
 
@@ -150,6 +153,11 @@ class Channel(ABC, Generic[A]):
         """Whether the platform drops a send whose `key` it has seen."""
         return False
 
+    def retry_gap(self, error: CallFailed, attempt: int) -> float | None:
+        if attempt > RETRIES or not may_repeat(error, idempotent=self.idempotent):
+            return None
+        return backoff(error, attempt, first_wait=2, longest_wait=30)
+
     def chat_rate(self, address: Address) -> Rate | None:
         """The platform's own limit for this chat."""
         return None
@@ -182,6 +190,10 @@ class Polled(Protocol):
     def poll_interval(self) -> float | None:
         """The pause after a poll that brought nothing; None if this account is not polled."""
 
+    @property
+    def source(self) -> str:
+        """What is read, without any secret. Another source starts with an empty cursor."""
+
     async def poll(self, cursor: str) -> Batch:
         """The first cursor is empty."""
 
@@ -199,8 +211,8 @@ class AnswersInline(Protocol):
     def inline(self, parts: Sequence[Part]) -> tuple[Part, int]:
         """As many of the parts as make one reply, and their number."""
 
-    def with_note(self, part: Part, note: str) -> Part:
-        """The part with a short line below it; parts leave room for that."""
+    def with_note(self, part: Part | None, note: str) -> Part:
+        """A short line, alone or below a part; parts leave room for one."""
 
     def answer(self, address: Address, part: Part) -> Answer: ...
 

@@ -37,6 +37,10 @@ class Email(Channel[EmailAccount]):
     def poll_interval(self) -> float | None:
         return self.settings.poll_interval if self.settings.imap_host else None
 
+    @property
+    def source(self) -> str:
+        return f"{self.settings.address.get()}/{self.settings.folder}"
+
     async def poll(self, cursor: str) -> Batch:
         from reach_cli.channels.mail.servers import fetch_new
 

@@ -140,6 +140,10 @@ class Telegram(ApiChannel[TelegramAccount]):
     def poll_interval(self) -> float | None:
         return 0.5 if self.settings.mode == "polling" else None
 
+    @property
+    def source(self) -> str:
+        return self.settings.bot_token.get().partition(":")[0]
+
     async def poll(self, cursor: str) -> Batch:
         asked = {"timeout": _LONG_POLL_SECONDS, "allowed_updates": ["message"]}
         offset = {"offset": int(cursor)} if cursor else {}

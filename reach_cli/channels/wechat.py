@@ -79,8 +79,8 @@ class WeChat(TokenChannel[WeChatAccount]):
         count = sum(size <= _ROOM + 2 for size in sizes)
         return {"text": "\n\n".join(part["text"] for part in parts[:count])}, count
 
-    def with_note(self, part: Part, note: str) -> Part:
-        return {"text": f"{part['text']}\n\n{note}".lstrip()}
+    def with_note(self, part: Part | None, note: str) -> Part:
+        return {"text": f"{part['text']}\n\n{note}" if part else note}
 
     def answer(self, address: Address, part: Part) -> Answer:
         now = int(self.outbound.clock.now())

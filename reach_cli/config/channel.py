@@ -13,9 +13,6 @@ from reach_cli.core.errors import did_you_mean
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-HUMAN = "human"
-"""The capability that an agent hands off to, to ask for a person."""
-
 
 @cache
 def installed_channels() -> dict[str, "EntryPoint"]:

@@ -1,0 +1,1 @@
+"""Sessions that a person takes over, and replies that wait for a person's approval."""

@@ -1,0 +1,1 @@
+"""Messages in from the channels, and out to them through the outbox."""

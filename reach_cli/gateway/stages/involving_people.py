@@ -1,0 +1,83 @@
+"""Where a person comes in: taking a session over, or approving a reply."""
+
+from reach_cli.channels.channel import Content
+from reach_cli.channels.markup.dialects import Plain
+from reach_cli.core.bounds import CHANNEL_REPLY_CHARACTERS
+from reach_cli.core.text import is_chinese, normalize
+from reach_cli.core.turn import Status
+from reach_cli.gateway.inbox.asking import asks_for_a_person, is_staffed
+from reach_cli.gateway.inbox.opening import hand_over, notice_for, open_case, user_line
+from reach_cli.gateway.run import Run
+from reach_cli.routing.patterns import compile_pattern
+from reach_cli.store.records import cases
+
+_CHECKING = (
+    "A colleague is checking the answer. It will follow here.",
+    "答复正在由人工核对，稍后发给您。",
+)
+
+
+async def leave_to_person(run: Run) -> None:
+    """The bot says nothing in a session that a person has."""
+    turn, case_id = run.turn, run.session.held_by
+    if not turn.seq:
+        return
+    if case_id:
+        turn.record("with_person", case_id=case_id)
+        run.also_write += [
+            *cases.keep_open(case_id, turn),
+            cases.add_line(case_id, user_line(turn)),
+        ]
+        run.end(Status.HUMAN, "")
+    elif asks_for_a_person(run.registry, turn.message.text):
+        run.wants_human = "asked"
+        run.end(Status.HUMAN, "")
+
+
+async def hold_for_review(run: Run) -> None:
+    """Also when a turn is settled, since a reply that waited for its actions comes only then."""
+    turn, human = run.turn, run.registry.settings.human
+    if not turn.seq or not turn.agent:
+        return
+    reviews = [event["status"] for event in turn.events if event["event"] == "review"]
+    if not reviews and run.replies and run.replies[-1][1].needs_review:
+        turn.record("review", status="flagged")
+        reviews = ["flagged"]
+    if turn.status is not Status.COMPLETED or reviews not in ([], ["flagged"]):
+        return
+    pattern = None if reviews else _matching_pattern(run)
+    if not (reviews or pattern) or not (turn.answer or turn.attachments):
+        return
+    case_id = await open_case(run, "review", "pattern" if pattern else "flagged", pattern or "")
+    turn.record("review", status="open", case_id=case_id)
+    turn.attachments = ()
+    run.end(Status.PENDING, human.review_notice or _CHECKING[is_chinese(turn.message.text)])
+
+
+def _matching_pattern(run: Run) -> str | None:
+    turn, patterns = run.turn, run.registry.settings.human.review_patterns
+    if not patterns:
+        return None
+    # Also as the user would read it: a promise with one word in bold is still a promise.
+    shown = Plain().write(
+        Content(turn.answer[:CHANNEL_REPLY_CHARACTERS], turn.attachments).blocks()
+    )
+    texts = (normalize(turn.answer), normalize(shown))
+    return next((p for p in patterns if any(map(compile_pattern(p).search, texts))), None)
+
+
+async def hand_to_person(run: Run) -> None:
+    turn, reason = run.turn, run.wants_human
+    if not turn.seq:
+        return
+    if reason == "failure" or (reason is None and turn.status is Status.UNKNOWN):
+        is_wanted = run.registry.settings.human.on_failure and is_staffed(run.registry)
+        reason = "failure" if is_wanted and turn.status is not Status.COMPLETED else None
+    if reason is None:
+        return
+    if turn.status is not Status.PENDING:
+        has_spoken = reason == "handoff" and turn.answer
+        run.end(Status.HUMAN, turn.answer if has_spoken else run.streamed or notice_for(run))
+    handoff = run.replies[-1][1].handoff if run.replies else None
+    detail = turn.failure.detail if turn.failure else handoff.reason if handoff else ""
+    await hand_over(run, reason, detail)
