@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from reach_cli.core.reply import TextSink, Usage
+from reach_cli.core.reply import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +23,5 @@ class Completion:
 
 
 class ChatModel(Protocol):
-    async def complete(
-        self,
-        messages: Sequence[Mapping[str, Any]],
-        *,
-        tools: Sequence[Mapping[str, Any]] = (),
-        on_text: TextSink | None = None,
-    ) -> Completion:
-        """Messages and tools are in OpenAI's form. Raises CallFailed."""
+    async def complete(self, messages: Sequence[Mapping[str, Any]]) -> Completion:
+        """The messages are in OpenAI's form. Raises CallFailed."""

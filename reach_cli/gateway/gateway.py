@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from cachetools import LRUCache
 
@@ -12,11 +13,13 @@ from reach_cli.config.registry import Registry
 from reach_cli.core import bounds
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import Conflict, RateLimited, ReachError, StoreUnavailable
+from reach_cli.core.jobs import TURN_JOB
 from reach_cli.core.logs import logger, warn
 from reach_cli.core.message import Message
 from reach_cli.core.reply import TextSink
 from reach_cli.core.store import Statement
 from reach_cli.core.turn import Status, Turn, new_id, new_trace_id
+from reach_cli.core.watching import watch
 from reach_cli.gateway import pipeline
 from reach_cli.gateway.credentials import without_credentials
 from reach_cli.gateway.memory import Memory
@@ -27,7 +30,8 @@ from reach_cli.gateway.stages.deciding import decide
 from reach_cli.routing.router import Router
 from reach_cli.store.records.turns import Standing, Turns
 
-_POLL_SECONDS = 0.25
+_POLL_SECONDS_A_PLACE = 0.03
+_LONGEST_POLL_SECONDS = 2
 
 
 class Duplicate(Conflict):
@@ -139,7 +143,7 @@ class Gateway:
                 run.fail(RateLimited(f"{ahead:,} turns of this session are waiting", retry_after=5))
             else:
                 await self.attempt(
-                    run, await self._wait_in_line(run.turn) if ahead > 0 else standing
+                    run, await self._wait_in_line(run.turn, ahead) if ahead > 0 else standing
                 )
             return await self.finish(run)
         finally:
@@ -155,18 +159,29 @@ class Gateway:
         else:
             run.end(Status.COMPLETED)
 
-    async def _wait_in_line(self, turn: Turn) -> Standing:
-        services, woken = self.services, asyncio.Event()
-        with services.bus.listen(f"ready:{turn.turn_id}", lambda _: woken.set()):
-            while True:
-                with suppress(StoreUnavailable):
-                    now = services.clock.now()
-                    standing = await self.turns.standing(turn, services.lease.owner, now)
-                    if standing.first_in_line == turn.turn_id:
-                        waited = (now - turn.created_at) * 1000
-                        turn.record("queued", duration_ms=round(waited, 3))
-                        return standing
-                await _nap(woken)
+    async def _wait_in_line(self, turn: Turn, ahead: int) -> Standing:
+        services = self.services
+
+        async def look() -> Standing | None:
+            with suppress(StoreUnavailable):
+                return await self.turns.standing(turn, services.lease.owner, services.clock.now())
+            return None
+
+        while True:
+            # Hints may be lost, so it polls as well: the nearer its turn, the more often.
+            poll = min(ahead * _POLL_SECONDS_A_PLACE, _LONGEST_POLL_SECONDS)
+            standing = await watch(
+                services.bus,
+                [f"ready:{turn.turn_id}"],
+                look,
+                lambda found: found and turn.seq - found.first_seq <= ahead // 2,
+                poll=poll,
+            )
+            assert standing is not None
+            if not (ahead := turn.seq - standing.first_seq):
+                waited = services.clock.now() - turn.created_at
+                turn.record("queued", duration_ms=round(waited * 1000, 3))
+                return standing
 
     async def finish(self, run: Run) -> Turn:
         """Store how an ended turn came out, for as long as that takes, and wake the next."""
@@ -192,7 +207,7 @@ class Gateway:
             next_id, is_background = following
             services.bus.publish(f"ready:{next_id}")
             if is_background and next_id not in self.running:
-                services.jobs.submit("turn", next_id)
+                services.jobs.submit(TURN_JOB, next_id)
         self._announce(run, to_listeners=turn.background)
         for observe in services.observers:
             observe(turn)
@@ -240,12 +255,13 @@ class Gateway:
         until: Callable[[Turn], bool] = lambda turn: turn.status is not Status.PENDING,
     ) -> Turn | None:
         """The stored turn once it has an outcome, or as it stands when the time is up."""
-        woken, now = asyncio.Event(), asyncio.get_running_loop().time
-        deadline = now() + (float("inf") if timeout is None else timeout)
-        with self.services.bus.listen(f"turn:{turn_id}", lambda _: woken.set()):
-            while (turn := await self.turns.get(turn_id)) and not until(turn) and now() < deadline:
-                await _nap(woken, deadline - now())
-        return turn
+        return await watch(
+            self.services.bus,
+            [f"turn:{turn_id}"],
+            partial(self.turns.get, turn_id),
+            lambda turn: turn is None or until(turn),
+            timeout,
+        )
 
     async def detach(self, run: Run) -> None:
         """Make a running turn a background one. Its call goes on, and is not made again."""
@@ -287,11 +303,3 @@ async def _guarded(stage: Stage, run: Run) -> None:
     except Exception:
         logger.exception("stage_failed trace_id=%s", run.turn.trace_id)
         run.fail(ReachError("the turn hit a fault in reach", help="see the server's log"))
-
-
-async def _nap(woken: asyncio.Event, at_most: float = _POLL_SECONDS) -> None:
-    """Hints may be lost, so no wait for one is long."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(min(at_most, _POLL_SECONDS)):
-            await woken.wait()
-    woken.clear()
