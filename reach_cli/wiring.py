@@ -80,6 +80,7 @@ async def open_gateway(
     from reach_cli.gateway.chores import start_chores
     from reach_cli.gateway.dispatch.dispatcher import Dispatcher
     from reach_cli.gateway.gateway import Gateway
+    from reach_cli.gateway.messaging.start import start_messaging
     from reach_cli.gateway.releasing import start_releasing
     from reach_cli.gateway.services import Services
     from reach_cli.gateway.tool_loop import ToolLoop
@@ -129,6 +130,7 @@ async def open_gateway(
         start_chores(gateway)
         start_releasing(gateway)
         jobs.register(BackgroundTurns(gateway).job)
+        start_messaging(gateway)
         jobs.start()
         yield gateway
 

@@ -28,6 +28,7 @@ from reach_cli.gateway.scoring import Scorer
 from reach_cli.gateway.services import Services
 from reach_cli.gateway.stages.deciding import decide
 from reach_cli.routing.router import Router
+from reach_cli.store.records import sessions
 from reach_cli.store.records.turns import Standing, Turns
 
 _POLL_SECONDS_A_PLACE = 0.03
@@ -106,6 +107,16 @@ class Gateway:
         for observe in self.services.observers:
             observe(turn)
         return decision
+
+    async def say(self, run: Run) -> None:
+        """Store and deliver an ended turn that answers no message, such as a person's reply."""
+        turn = run.turn
+        for stage in pipeline.DELIVER:
+            await stage(run)
+        turn.finished_at = self.services.clock.now()
+        for_history = sessions.add_late_answer(turn.session_key, turn.answer)
+        await self.turns.add_finished(turn, [for_history, *run.also_write])
+        self._announce(run, to_listeners=True)
 
     async def _limit(self, run: Run) -> None:
         rate, caller = run.registry.settings.safety.caller_rate_limit, run.turn.message.caller

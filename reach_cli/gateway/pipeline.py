@@ -4,10 +4,18 @@ from reach_cli.gateway.run import Stage
 from reach_cli.gateway.stages.acting import hold_reply, start_actions
 from reach_cli.gateway.stages.answering import ask_agents
 from reach_cli.gateway.stages.deciding import name_other_requests, refuse_unrouted, route
+from reach_cli.gateway.stages.delivering import deliver, prepare_for_channel
+from reach_cli.gateway.stages.involving_people import (
+    hand_to_person,
+    hold_for_review,
+    leave_to_person,
+)
 from reach_cli.gateway.stages.remembering import recall, remember
 
 ANSWER: tuple[Stage, ...] = (
+    prepare_for_channel,
     recall,
+    leave_to_person,
     route,
     refuse_unrouted,
     ask_agents,
@@ -16,8 +24,8 @@ ANSWER: tuple[Stage, ...] = (
 )
 """Run until one ends the turn or raises. A turn that passes them all is completed."""
 
-CONCLUDE: tuple[Stage, ...] = (hold_reply, remember)
+CONCLUDE: tuple[Stage, ...] = (hold_reply, hold_for_review, hand_to_person, remember)
 """Run however the turn ended."""
 
-DELIVER: tuple[Stage, ...] = ()
+DELIVER: tuple[Stage, ...] = (hold_for_review, deliver)
 """Run then, and again when a turn that was left pending is settled."""

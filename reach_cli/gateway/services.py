@@ -8,6 +8,7 @@ from reach_cli.core.bus import Bus
 from reach_cli.core.chat_model import ChatModel
 from reach_cli.core.clock import Clock
 from reach_cli.core.jobs import Jobs
+from reach_cli.core.sender import Sender
 from reach_cli.core.store import Store
 from reach_cli.core.tasks import Tasks
 from reach_cli.core.turn import Turn
@@ -33,5 +34,7 @@ class Services:
     tokens: TurnTokens
     chat_model: Callable[[ModelSettings], ChatModel]
     tasks: Tasks = field(default_factory=Tasks)
+    senders: dict[str, Sender] = field(default_factory=dict)
+    """Who takes the outbox messages that are for no channel."""
     observers: list[Callable[[Turn], None]] = field(default_factory=list)
     """Told of each turn once its outcome is stored."""

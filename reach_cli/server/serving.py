@@ -17,6 +17,7 @@ from reach_cli.core import bounds
 from reach_cli.core.clock import Clock
 from reach_cli.core.errors import ReachError
 from reach_cli.core.logs import log
+from reach_cli.gateway.messaging.polling import polling
 from reach_cli.routing.router import Router
 from reach_cli.server.app import build_app
 from reach_cli.server.observing.observing import observing
@@ -101,7 +102,8 @@ async def serving(
             server = _http_server(site)
             running = asyncio.create_task(server.serve([listener]))
             try:
-                yield site
+                async with polling(gateway):
+                    yield site
             finally:
                 site.draining = True
                 log("draining", turns=len(gateway.running))

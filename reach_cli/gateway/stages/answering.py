@@ -163,8 +163,9 @@ def _text_sink(run: Run, agent: Agent) -> TextSink | None:
 
 
 def may_be_held(run: Run, agent: Agent) -> bool:
-    tools = run.registry.tools
-    return run.registry.settings.actions.enabled and any(tools[name].writes for name in agent.tools)
+    settings, tools = run.registry.settings, run.registry.tools
+    may_write = settings.actions.enabled and any(tools[name].writes for name in agent.tools)
+    return may_write or bool(settings.human.review_patterns)
 
 
 def _schedule_notice(run: Run, agent: Agent) -> asyncio.TimerHandle | None:
