@@ -1,5 +1,6 @@
 """The `reach` command: gathers the commands and turns errors into messages."""
 
+import gc
 import io
 import os
 import pkgutil
@@ -66,6 +67,8 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Idle BLAS threads spin, and take the cores that the encoder needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Registries and logs are many objects that stay, which frequent collections only walk.
+    gc.set_threshold(50_000, 20, 20)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             encoding = stream.encoding if stream.isatty() else "utf-8"

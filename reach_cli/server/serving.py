@@ -148,7 +148,6 @@ async def serve(
             signal.signal(number, on_signal)
         # What is loaded by now stays, so collections need not walk it.
         gc.freeze()
-        gc.set_threshold(20_000, 20, 20)
         registry = site.gateway.registry
         log(
             "READY",

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from reach_cli.core.errors import Conflict, StoreUnavailable
+from reach_cli.core.errors import Conflict, ReachError, StoreUnavailable
 from reach_cli.core.store import Row, Statement
 from reach_cli.store import schema
 
@@ -71,6 +71,11 @@ class SqliteStore:
             from sqlite_utils import Database
 
             with FileLock(f"{self.path}.lock"):
+                if not _version(connection) and _has_tables(connection):
+                    raise ReachError(
+                        f"{self.path} is another program's database",
+                        help="name a reach store, such as .reach/state.db; nothing was changed",
+                    )
                 steps = schema.steps_from(_version(connection), str(self.path))
                 connection.execute("PRAGMA journal_mode = WAL")
                 database = Database(connection, execute_plugins=False)
@@ -204,6 +209,10 @@ class SqliteStore:
                     "PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE)"
                 )
         self._writer.close()
+
+
+def _has_tables(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall())
 
 
 def _version(connection: sqlite3.Connection) -> int:

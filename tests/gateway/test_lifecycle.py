@@ -146,6 +146,16 @@ def test_a_damaged_store_is_named_and_left_alone(project, reach):
     assert (root / ".reach/state.db").read_text() == "not a database " * 100
 
 
+def test_another_programs_database_is_left_alone(project, reach, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "theirs.db")) as theirs:
+        theirs.execute("CREATE TABLE sessions (id)")
+    before = (tmp_path / "theirs.db").read_bytes()
+    root = project({"reach.yaml": "{}"})
+    ran = reach("forget", "--user", "u", "-c", root, "--db", tmp_path / "theirs.db")
+    assert (ran.code, "another program" in ran.err) == (2, True)
+    assert (tmp_path / "theirs.db").read_bytes() == before
+
+
 async def test_a_store_is_migrated_whole_or_not_at_all(shop, monkeypatch, reach):
     root = shop()
     path = root / ".reach/state.db"

@@ -1,5 +1,7 @@
 """Asks the router, and words a refusal or a second request for the user."""
 
+import re
+import textwrap
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +13,7 @@ from reach_cli.core.turn import Status
 from reach_cli.gateway.run import Run
 from reach_cli.routing import reasons
 
+_SENTENCE_END = re.compile(r"。|\.(?:\s|$)|\n")
 _SORRY = ("Sorry, I am not sure who can help with that.", "抱歉，我不确定该由谁来处理这个问题。")
 _PICK = ("Reply with a number if you meant one of these:", "如果是以下问题，请回复序号：")
 _ALSO = ("You also asked about:", "您还提到了：")
@@ -95,6 +98,8 @@ def _title(registry: Registry, candidate: Candidate, chinese: bool) -> str:
     agent = registry.agents[candidate.agent]
     own = [each for each in agent.capabilities if each.id == candidate.capability]
     texts = [text for each in own for text in (each.description, *each.examples[:20])]
-    texts = [text for text in (*texts, agent.description, *agent.aliases) if text]
-    title = next((t for t in texts if is_chinese(t) == chinese), texts[0] if texts else agent.name)
-    return title.replace("。", ". ").split(". ")[0].strip()[:80]
+    texts += [agent.description, *agent.aliases]
+    sentences = [part.strip() for text in texts for part in _SENTENCE_END.split(text)]
+    in_their_language = (text for text in sentences if text and is_chinese(text) == chinese)
+    title = next(in_their_language, next(filter(None, sentences), agent.name))
+    return textwrap.wrap(title, 80, max_lines=1, placeholder="…")[0]

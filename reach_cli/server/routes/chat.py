@@ -6,16 +6,23 @@ from typing import Annotated
 from pydantic import Field
 from starlette.responses import Response
 
+from reach_cli.config.settings import Settings
 from reach_cli.core import bounds
-from reach_cli.core.errors import Invalid, NotFound
+from reach_cli.core.errors import Invalid, NotFound, did_you_mean
 from reach_cli.core.message import API_CHANNEL, File, Message
 from reach_cli.core.results import Answer
 from reach_cli.core.turn import Status, Turn
+from reach_cli.gateway.callbacks import check_url
 from reach_cli.server import turns
 from reach_cli.server.access import agent_in
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body, Id, JsonObject, TraceId
 from reach_cli.server.responses import problem, sse_event, sse_response
+
+
+class Destination(Body):
+    channel: Id
+    to: Id = ""
 
 
 class ChatRequest(Body):
@@ -32,6 +39,9 @@ class ChatRequest(Body):
     stream: bool | None = Field(None, description="Answer with server-sent events.")
     background: bool | None = Field(None, description="Answer 202 as soon as it is stored.")
     callback_url: Annotated[str, Field(max_length=2048)] | None = None
+    deliver_to: Destination | None = Field(
+        None, description="Also send the answer there; the agent's `may_notify` must name it."
+    )
     trace_id: TraceId | None = None
     hop_count: int | None = Field(None, description="Echoed by an agent that calls back.")
 
@@ -40,6 +50,7 @@ class ChatRequest(Body):
 async def chat(call: Call, body: ChatRequest) -> Response:
     """Route a message, call its agent and give the answer."""
     call.trace_id = body.trace_id or call.trace_id
+    _check(call.gateway.registry.settings, body)
     _recognise_callback(call, body)
     principal = call.principal
     message = Message(
@@ -55,9 +66,8 @@ async def chat(call: Call, body: ChatRequest) -> Response:
         metadata=body.metadata or {},
         read_only=principal.read_only,
         callback_url=body.callback_url,
+        reply_to=body.deliver_to.model_dump() if body.deliver_to else None,
     )
-    if body.background and body.stream:
-        raise Invalid("stream: a background turn cannot be streamed", help="set only one of them")
     if body.background:
         return turns.turn_response(await turns.background_turn(call, message))
     if not body.stream:
@@ -66,6 +76,17 @@ async def chat(call: Call, body: ChatRequest) -> Response:
     return (
         turns.turn_response(stream) if isinstance(stream, Turn) else sse_response(_events(stream))
     )
+
+
+def _check(settings: Settings, body: ChatRequest) -> None:
+    if body.callback_url:
+        check_url(settings.background.callbacks, body.callback_url)
+    if body.background and body.stream:
+        raise Invalid("stream: a background turn cannot be streamed", help="set only one of them")
+    if body.deliver_to and (name := body.deliver_to.channel) not in settings.channels:
+        raise Invalid(
+            f'deliver_to: there is no channel "{name}"', help=did_you_mean(name, settings.channels)
+        )
 
 
 def _recognise_callback(call: Call, body: ChatRequest) -> None:

@@ -175,9 +175,9 @@ class Turns:
         )
         return (following[0][0], bool(following[0][1])) if following else None
 
-    async def add_finished(self, turn: Turn) -> None:
+    async def add_finished(self, turn: Turn, also: Sequence[Statement] = ()) -> None:
         await self._store.transact(
-            insert_turn(turn, None, None, in_line=False), store_outcome(turn)
+            insert_turn(turn, None, None, in_line=False), store_outcome(turn), *also
         )
 
     async def settle(self, turn: Turn, before: str, also: Sequence[Statement]) -> None:
