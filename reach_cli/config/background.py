@@ -1,6 +1,8 @@
 """The `background:` section of reach.yaml."""
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from typing import Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from reach_cli.config.declaration import Declaration, Seconds, SecretText, Texts
 
@@ -20,6 +22,12 @@ class Callbacks(Declaration):
             if "/" in host:
                 raise ValueError(f'"{host}" is not a host; leave out the scheme and the path')
         return hosts
+
+    @model_validator(mode="after")
+    def _fits_the_outbox(self) -> Self:
+        if self.retries * self.retry_after >= 3600:
+            raise ValueError("a callback is queued for an hour at most; lower `retry_after`")
+        return self
 
 
 class Background(Declaration):

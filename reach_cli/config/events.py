@@ -1,10 +1,10 @@
-"""The `events:` section of reach.yaml."""
+"""The `events:` section of reach.yaml, and an event in a scenario."""
 
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from reach_cli.config.declaration import Declaration, EnvText, Seconds, SecretText
+from reach_cli.config.declaration import Declaration, EnvText, JsonObject, Seconds, SecretText
 from reach_cli.config.tool import JmesPath
 
 
@@ -40,3 +40,8 @@ class EventSource(Declaration):
         if self.poll and self.id is None:
             raise ValueError("polled events cannot be told apart; give `id`, the path of their id")
         return self
+
+
+class ScriptedEvent(Declaration):
+    source: str = Field(description="One of the `events` in reach.yaml.")
+    data: JsonObject = Field(description="The event, as its source would send it.")

@@ -152,7 +152,9 @@ class Workflow(Declaration):
     reply: Annotated[
         tuple[Wording, ...],
         BeforeValidator(_listed, json_schema_input_type=str | list[Wording]),
-    ] = Field((), description="A completed run's answer: the first that holds, or the last agent's.")
+    ] = Field(
+        (), description="A completed run's answer: the first that holds, or the last agent's."
+    )
     trigger: Trigger | None = Field(None, description="Start a run for each such event.")
     allowed_callers: Texts = Field((), description="Who besides admins may start it by the API.")
     timeout: Seconds = Field(86400, description="After this no step starts or waits any more.")
@@ -193,7 +195,3 @@ class Workflow(Declaration):
 
     def allows(self, caller: str) -> bool:
         return any(fnmatchcase(caller, pattern) for pattern in self.allowed_callers)
-
-
-from reach_cli.config.background import Background  # noqa
-from reach_cli.config.events import EventSource  # noqa

@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+TURN_JOB = "turn"
+
 
 @dataclass(frozen=True)
 class JobKind:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reach_cli.core import bounds
 from reach_cli.core.errors import Conflict, RateLimited, ReachError, Unavailable
-from reach_cli.core.jobs import JobKind
+from reach_cli.core.jobs import TURN_JOB, JobKind
 from reach_cli.core.limits import Busy
 from reach_cli.core.message import Message
 from reach_cli.core.text import is_chinese
@@ -15,8 +15,6 @@ from reach_cli.gateway.gateway import Duplicate, Gateway, interrupted
 from reach_cli.gateway.run import Run
 from reach_cli.store.backlog import Backlog, rewrite_untouched
 from reach_cli.store.records.turns import Claim
-
-TURN_JOB = "turn"
 
 _FULL_RETRY_SECONDS = 5
 _BURST_CHARACTERS = 4000
@@ -40,7 +38,10 @@ async def submit(gateway: Gateway, run: Run, dedupe_key: str | None = None) -> T
     turn = run.turn
     turn.background = True
     in_all, in_session = await Backlog(gateway.services.store).sizes(turn.session_key)
-    if in_all >= run.registry.settings.background.queue_limit or in_session >= bounds.SESSION_BACKLOG:
+    if (
+        in_all >= run.registry.settings.background.queue_limit
+        or in_session >= bounds.SESSION_BACKLOG
+    ):
         if first := dedupe_key and await gateway.turns.by_dedupe_key(dedupe_key):
             raise Duplicate(first, turn.message)
         raise QueueFull(

@@ -45,30 +45,35 @@ class Backlog:
         )
         return turn_of(rows[0]) if rows else None
 
-    async def in_session(self, session_id: str, session_key: str, from_seq: int) -> list[Turn]:
+    async def ended_in(
+        self, session_id: str, session_key: str, since: float
+    ) -> list[tuple[str, int]]:
+        """Each turn with an outcome, and the size of its record, which a later one adds to."""
         rows = await self._store.read(
-            "SELECT data, seq, background FROM turns"
-            " WHERE session_id = ? AND session_key = ? AND seq >= ? ORDER BY seq",
+            "SELECT turn_id, length(data) FROM turns WHERE session_id = ? AND session_key = ?"
+            " AND created_at + 0 >= ? AND status <> 'pending' ORDER BY seq, turn_id",
             session_id,
             session_key,
-            max(from_seq, 1),
+            since,
         )
-        return [turn_of(row) for row in rows]
+        return [(row[0], row[1]) for row in rows]
 
-    async def first_without_outcome(self, session_id: str, session_key: str) -> int:
-        """The place of the session's first pending turn, or else of its next."""
+    async def pending_since(self, session_id: str, session_key: str) -> float | None:
         [row] = await self._store.read(
-            "SELECT min(CASE WHEN status = 'pending' THEN seq END), max(seq) + 1 FROM turns"
-            " WHERE session_id = ? AND session_key = ? AND seq > 0",
+            "SELECT min(created_at + 0) FROM turns"
+            " WHERE session_id = ? AND session_key = ? AND status = 'pending'",
             session_id,
             session_key,
         )
-        return int(row[0] or row[1] or 1)
+        return None if row[0] is None else float(row[0])
 
 
 def rewrite_untouched(turn: Turn) -> list[Statement]:
     untouched = "SELECT 1 FROM turns WHERE turn_id = ? AND owner IS NULL"
     return [
         require(f"EXISTS ({untouched})", turn.turn_id),
-        ("UPDATE turns SET data = ? WHERE turn_id = ?", (orjson.dumps(turn).decode(), turn.turn_id)),
+        (
+            "UPDATE turns SET data = ? WHERE turn_id = ?",
+            (orjson.dumps(turn).decode(), turn.turn_id),
+        ),
     ]

@@ -59,9 +59,9 @@ def _config(database: Path | str, executor_id: str) -> DBOSConfig:
             "max_executor_threads": 4,
         }
     database.touch(mode=0o600)
-    url = sqlalchemy.URL.create("sqlite", database=str(database))
     engine = sqlalchemy.create_engine(
-        url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"}
+        sqlalchemy.URL.create("sqlite", database=str(database)),
+        connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"},
     )
 
     @sqlalchemy.event.listens_for(engine, "connect")

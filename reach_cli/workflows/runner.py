@@ -51,6 +51,7 @@ class JobRunner:
         """By name; true if it was submitted again after its last pass had begun."""
         self._working: dict[str, _Job] = {}
         self._tasks, self._passes = Tasks(), Tasks()
+        self._one_ended = asyncio.Event()
         self._stopping = False
 
     def register(self, kind: JobKind) -> None:
@@ -88,6 +89,7 @@ class JobRunner:
                     self._bus.publish(f"job:{name}")
         finally:
             del self._submitted[name]
+            self._one_ended.set()
 
     async def _work(self, name: str) -> None:
         kind_name, _, row_id = name.partition(":")
@@ -101,6 +103,7 @@ class JobRunner:
                 await self._repeat(self._kinds[kind_name], row_id, job)
         finally:
             del self._working[name]
+            self._one_ended.set()
 
     async def _repeat(self, kind: JobKind, row_id: str, job: _Job) -> None:
         pause = SWEEP_SECONDS
@@ -122,8 +125,11 @@ class JobRunner:
                 await self._wait(job, seconds)
 
     async def _wait(self, job: _Job, seconds: float) -> None:
-        timer = asyncio.create_task(self._clock.sleep(seconds))
-        timer.add_done_callback(lambda _: timer.cancelled() or job.woken.set())
+        async def ring() -> None:
+            await self._clock.sleep(seconds)
+            job.woken.set()
+
+        timer = asyncio.create_task(ring())
         job.waiting = True
         try:
             await job.woken.wait()
@@ -153,7 +159,8 @@ class JobRunner:
         seen: Counter[frozenset[str]] = Counter()
         while True:
             while self._submitted or self._working:
-                await asyncio.sleep(0.002)
+                self._one_ended.clear()
+                await self._one_ended.wait()
             due = frozenset(await self._sweep())
             seen[due] += 1
             # A row that its job leaves as it was must not keep this from ever returning.

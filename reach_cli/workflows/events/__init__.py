@@ -1,0 +1,1 @@
+"""Events from outside, which start a run or wake one."""
