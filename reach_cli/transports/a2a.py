@@ -20,7 +20,7 @@ TASK_NOT_FOUND = -32001
 _OTHER_VERSION = {-32600, -32601, -32009}
 # With these the server turned the request away before its agent saw it.
 _REFUSALS = {TASK_NOT_FOUND, UNSUPPORTED, -32005, -32700, *_OTHER_VERSION}
-_IN_THE_MESSAGE = ("message", "files", "state")
+_SENT_ELSEWHERE = ("message", "files", "state", "_trace_context")
 _speaks_old: WeakSet[Target] = WeakSet()
 
 
@@ -97,7 +97,7 @@ async def _send(
         progress.add(_result(a2a_old.new_envelope(envelope) if old else envelope, peer))
 
     if not streamed:
-        hear(await address.post(http, body, headers))
+        hear((await address.post(http, body, headers)).json())
         return
     async with address.stream(http, body, headers) as incoming:
         if not incoming.is_event_stream:
@@ -124,7 +124,7 @@ def _message(request: AgentRequest, task_id: str | None) -> dict[str, Any]:
     context = {
         part.name: getattr(request, part.name)
         for part in fields(request)
-        if part.name not in _IN_THE_MESSAGE
+        if part.name not in _SENT_ELSEWHERE
     }
     return _present(
         messageId=call_id(request),

@@ -1,11 +1,12 @@
 """Where a call goes, and how long it may take."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
 from reach_cli.resilience.http import Http, Incoming
+from reach_cli.resilience.response import Response
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +20,8 @@ class Address:
     first_token_timeout: float
     stream_timeout: float
 
-    async def post(self, http: Http, body: Any, headers: Mapping[str, str]) -> Any:
-        response = await http.request(
+    def post(self, http: Http, body: Any, headers: Mapping[str, str]) -> Awaitable[Response]:
+        return http.request(
             "POST",
             self.url,
             peer=self.peer,
@@ -28,7 +29,6 @@ class Address:
             headers={"Accept": "application/json", **headers, **self.headers},
             json=body,
         )
-        return response.json()
 
     def stream(
         self, http: Http, body: Any, headers: Mapping[str, str]

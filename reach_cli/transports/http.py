@@ -8,9 +8,9 @@ from reach_cli.core.bounds import JSON_DEPTH
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.nesting import too_deep
 from reach_cli.core.reply import AgentRequest, Reply, TextSink
-from reach_cli.resilience.http import Http, Incoming
-from reach_cli.resilience.response import parse_json
-from reach_cli.transports.address import Address
+from reach_cli.core.sse import Event, EventParser
+from reach_cli.resilience.http import Http
+from reach_cli.resilience.response import Response, parse_json
 from reach_cli.transports.shapes import cut_short, excerpt, shaped, wrong_shape
 from reach_cli.transports.target import Target
 
@@ -23,11 +23,30 @@ async def call(
 ) -> Reply:
     address, headers = target.address, target.call_headers(request)
     if on_text is None:
-        return read_reply(await address.post(http, request, headers), address.peer)
+        return _whole(await address.post(http, request, headers))
     async with address.stream(http, request, headers) as incoming:
-        if incoming.is_event_stream:
-            return await _streamed(incoming, address, on_text)
-        return read_reply((await incoming.whole()).json(), address.peer)
+        if not incoming.is_event_stream:
+            return _whole(await incoming.whole())
+
+        def pass_on(piece: str) -> None:
+            incoming.allow(address.timeout)
+            on_text(piece)
+
+        stream = _Stream(address.peer, pass_on)
+        async for event in incoming.events():
+            if reply := stream.hear(event):
+                return reply
+    raise cut_short(address.peer)
+
+
+def _whole(response: Response) -> Reply:
+    if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
+        return read_reply(response.json(), response.peer)
+    stream = _Stream(response.peer)
+    for event in EventParser().feed(response.body):
+        if reply := stream.hear(event):
+            return reply
+    raise cut_short(response.peer)
 
 
 def read_reply(body: Any, peer: str) -> Reply:
@@ -45,27 +64,31 @@ def read_reply(body: Any, peer: str) -> Reply:
     return shaped(Reply, fields, peer)
 
 
-async def _streamed(incoming: Incoming, address: Address, on_text: TextSink) -> Reply:
-    peer = address.peer
-    pieces: list[str] = []
-    async for event in incoming.events():
+class _Stream:
+    def __init__(self, peer: str, on_text: TextSink | None = None) -> None:
+        self._peer = peer
+        self._on_text = on_text
+        self._pieces: list[str] = []
+
+    def hear(self, event: Event) -> Reply | None:
+        """Gives the reply once it is complete."""
+        peer = self._peer
         if event.name == "error":
             raise CallFailed(f"{peer} reported an error: {excerpt(event.data)}")
         if event.name == "done" or event.data == "[DONE]":
-            rest = {} if event.data == "[DONE]" else parse_json(event.data, peer)
+            rest = {} if event.data in ("[DONE]", "") else parse_json(event.data, peer)
             if isinstance(rest, dict) and rest.get("reply_text") is None:
-                rest["reply_text"] = "".join(pieces)
+                rest["reply_text"] = "".join(self._pieces)
             return read_reply(rest, peer)
         if event.name in ("delta", "message"):
             data = parse_json(event.data, peer)
             piece = data.get("text") if isinstance(data, dict) else None
             if not isinstance(piece, str):
                 raise wrong_shape(peer, 'a "delta" event has no "text"')
-            if piece:
-                incoming.allow(address.timeout)
-                pieces.append(piece)
-                on_text(piece)
-    raise cut_short(peer)
+            self._pieces.append(piece)
+            if piece and self._on_text:
+                self._on_text(piece)
+        return None
 
 
 def _without_nulls(value: Any) -> Any:

@@ -122,7 +122,7 @@ async def complete(
     gathered = _Gathered(address.peer, on_text)
     try:
         if on_text is None:
-            gathered.add(await address.post(http, body, {}))
+            gathered.add((await address.post(http, body, {})).json())
         else:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
             async with address.stream(http, body, {}) as incoming:
@@ -193,9 +193,7 @@ class OpenAIModel:
         peer = f'model "{settings.model.get()}"'
         return Address(peer, completions_url(base), headers, *[seconds] * 3)
 
-    async def complete(
-        self, messages: Messages, *, tools: Messages = (), on_text: TextSink | None = None
-    ) -> Completion:
+    async def complete(self, messages: Messages) -> Completion:
         try:
             address = self._address
         except ReachError as error:
@@ -208,7 +206,7 @@ class OpenAIModel:
             raise Down(address.peer, wait)
         parameters = {"model": self._settings.model.get()}
         try:
-            completion = await complete(http, address, parameters, messages, tools, on_text)
+            completion = await complete(http, address, parameters, messages)
         except CallFailed as error:
             note_failure(health, key, error)
             raise

@@ -13,6 +13,7 @@ from reach_cli.core.message import scope_key
 from reach_cli.core.place import Place
 from reach_cli.core.reply import AgentRequest, Reply, TextSink
 from reach_cli.core.secrets import Deferred
+from reach_cli.core.trace_context import onward_headers
 from reach_cli.transports.address import Address
 from reach_cli.transports.openai_model import OPENAI_BASE, bearer, completions_url, key_for
 
@@ -88,9 +89,12 @@ class Target:
         )
 
     def call_headers(self, request: AgentRequest) -> dict[str, str]:
+        otlp = self.settings.observability.otlp
+        ids = (request.trace_id, request.turn_id, self.agent.name)
         return {
             self.settings.safety.trace_id_header: request.trace_id,
             "Idempotency-Key": call_id(request),
+            **onward_headers(request._trace_context, *ids, otlp.sample if otlp else None),
         }
 
     @property

@@ -97,6 +97,13 @@ async def test_a_stream_may_outlast_the_timeout_while_it_keeps_coming(desk, scri
     assert pieces == list("你好啊呀")
 
 
+async def test_an_agent_that_always_streams_can_be_asked_for_a_whole_answer(desk, scripted):
+    server = await scripted(events(delta("a"), delta("b"), "[DONE]"), events(delta("a")))
+    shop = desk(agent(url=server.url))
+    assert await shop.ask() == Reply("ab")
+    assert "stopped before its end" in (await shop.fails(CallFailed)).message
+
+
 async def test_an_agent_that_cannot_stream_answers_whole(desk, scripted):
     pieces = []
     reply = await desk(agent(url=(await scripted(OK)).url)).ask(on_text=pieces.append)

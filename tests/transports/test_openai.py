@@ -7,8 +7,9 @@ from reach_cli.core.chat_model import ToolCall
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.message import File
 from reach_cli.core.reply import Reply, Usage
+from reach_cli.transports.address import Address
 from reach_cli.transports.openai import ask
-from reach_cli.transports.openai_model import OpenAIModel
+from reach_cli.transports.openai_model import OpenAIModel, complete
 from tests.support.dispatching import agent
 from tests.support.scripted_server import events, respond
 
@@ -75,7 +76,8 @@ async def test_a_stream_gives_text_tool_calls_and_usage(outbound, scripted):
         )
     )
     pieces = []
-    completion = await model(outbound, server.url).complete(ASK, on_text=pieces.append)
+    address = Address("the model", server.url, {}, 5, 5, 5)
+    completion = await complete(outbound.http, address, {}, ASK, on_text=pieces.append)
     assert (pieces, completion.text, completion.usage) == (
         ["One ", "moment"],
         "One moment",

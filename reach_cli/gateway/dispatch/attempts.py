@@ -13,6 +13,8 @@ from reach_cli.resilience.outbound import Outbound
 from reach_cli.resilience.retry import retrying
 from reach_cli.transports.target import Target
 
+_IN_DOUBT = "the agent may have acted on the message"
+
 T = TypeVar("T")
 Call = Callable[[Target, TextSink | None], Awaitable[T]]
 
@@ -51,7 +53,7 @@ class Attempts:
             error.maybe_sent |= self.answered
             error.message += f" ({made} attempts)" if made > 1 else ""
             error.place = error.place or self.target.place
-            error.help = error.help or _cure(error)
+            error.help = error.help or _cure(error, streaming=on_text is not None)
             raise
 
     def _admit(self) -> None:
@@ -106,9 +108,10 @@ class Attempts:
             )
 
 
-def _cure(error: CallFailed) -> str:
+def _cure(error: CallFailed, *, streaming: bool) -> str:
     if not error.maybe_sent:
         return "the agent did not act on the message; check that it runs, its endpoint and its key"
     if isinstance(error, CallTimedOut):
-        return "the agent may have acted on the message; if it is just slow, raise `timeout_ms`"
-    return "the agent may have acted on the message; see its own log"
+        more = ", `first_token_timeout_ms` or `stream_timeout_ms`" if streaming else ""
+        return f"{_IN_DOUBT}; if it is just slow, raise `timeout_ms`{more}"
+    return f"{_IN_DOUBT}; see its own log"

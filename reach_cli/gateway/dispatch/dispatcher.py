@@ -17,6 +17,7 @@ from reach_cli.gateway.dispatch.attempts import Attempts
 from reach_cli.gateway.dispatch.endpoints import Endpoints
 from reach_cli.gateway.dispatch.lineup import lineup
 from reach_cli.gateway.dispatch.reply_cache import ReplyCache, cache_key
+from reach_cli.resilience.health import Down
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.resilience.retry import may_repeat
 from reach_cli.transports.live import call_live
@@ -77,7 +78,8 @@ class Dispatcher:
                     error.maybe_sent |= failure is not None and failure.maybe_sent
                     if not covered or attempts.answered:
                         raise
-                    failure = error
+                    # A call that failed says more than a backup that was not even tried.
+                    failure = failure if failure and isinstance(error, Down) else error
                     continue
                 except (Busy, RateLimited):
                     if failure is None:

@@ -47,7 +47,8 @@ def unforeseen(turn: Turn, place: str) -> list[Mismatch]:
     """A failure that nobody asked for is never a pass."""
     if turn.status not in _FAILURES:
         return []
-    return [Mismatch("error", None, turn.failure.detail if turn.failure else turn.status, place)]
+    why = f": {turn.failure.detail}" if turn.failure else ""
+    return [Mismatch("status", "no failure", f"{turn.status}{why}", place)]
 
 
 def _checks(expect: Expectation, turn: Turn, request: AgentRequest | None) -> Iterator[Check]:
