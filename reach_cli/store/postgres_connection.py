@@ -14,7 +14,7 @@ from psycopg.pq import DiagnosticField, ExecStatus
 from psycopg.pq.abc import PGresult
 
 from reach_cli.core.store import Row
-from reach_cli.store.postgres_values import Query, rows_of, with_numbered_marks
+from reach_cli.store.postgres_values import Query, in_dialect, rows_of
 
 APPLICATION = "reach"
 _DEFAULTS = {"connect_timeout": 3, "keepalives_idle": 10, "tcp_user_timeout": 10_000}
@@ -86,7 +86,7 @@ class Connection:
             name = self._prepared.get(form) or new.get(form)
             if name is None:
                 name = new[form] = next(self._names)
-                self._pq.send_prepare(name, with_numbered_marks(form[0]), form[1])
+                self._pq.send_prepare(name, in_dialect(form[0]), form[1])
                 steps.append((form, name))
             self._pq.send_query_prepared(name, values)
             steps.append(None)

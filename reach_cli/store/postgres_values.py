@@ -20,16 +20,18 @@ class Query(NamedTuple):
     values: list[bytes | None]
 
 
+def escaped(text: str) -> str:
+    """Postgres takes no NUL. This escape keeps the sort order, and leaves JSON as it is."""
+    return text.replace("\1", "\1\2").replace("\0", "\1\1")
+
+
 def query(sql: str, parameters: Sequence[Any] = ()) -> Query:
     types: list[int] = []
     values: list[bytes | None] = []
     for value in parameters:
         if isinstance(value, str):
-            # Postgres takes no NUL. This escape keeps the sort order, and never occurs in JSON.
-            if "\0" in value or "\1" in value:
-                value = value.replace("\1", "\1\2").replace("\0", "\1\1")
             types.append(_TEXT)
-            values.append(value.encode())
+            values.append(escaped(value).encode())
         elif value is None:
             types.append(_ANY)
             values.append(None)
@@ -42,8 +44,8 @@ def query(sql: str, parameters: Sequence[Any] = ()) -> Query:
     return Query((sql, tuple(types)), values)
 
 
-def with_numbered_marks(sql: str) -> bytes:
-    numbers = itertools.count(1)
+def in_dialect(sql: str) -> bytes:
+    sql, numbers = sql.replace("/* FOR UPDATE */", "FOR UPDATE"), itertools.count(1)
     return _MARK.sub(lambda m: f"${next(numbers)}" if m[0] == "?" else m[0], sql).encode()
 
 

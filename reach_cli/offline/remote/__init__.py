@@ -1,0 +1,1 @@
+"""The remote registry from outside a server: pushing, pulling, and shadowing its traffic."""

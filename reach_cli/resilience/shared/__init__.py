@@ -1,0 +1,1 @@
+"""Limits, health, tokens and hints that replicas share through Redis. All of it may be lost."""
