@@ -77,11 +77,13 @@ async def open_gateway(
     Unless it is `durable`, jobs run without DBOS.
     """
     from reach_cli.gateway.background import BackgroundTurns
+    from reach_cli.gateway.callbacks import CALLBACK, CallbackSender
     from reach_cli.gateway.chores import start_chores
     from reach_cli.gateway.dispatch.dispatcher import Dispatcher
     from reach_cli.gateway.gateway import Gateway
     from reach_cli.gateway.messaging.start import start_messaging
     from reach_cli.gateway.releasing import start_releasing
+    from reach_cli.gateway.runs import start_runs
     from reach_cli.gateway.services import Services
     from reach_cli.gateway.tool_loop import ToolLoop
     from reach_cli.gateway.turn_tokens import TurnTokens
@@ -131,6 +133,10 @@ async def open_gateway(
         start_releasing(gateway)
         jobs.register(BackgroundTurns(gateway).job)
         start_messaging(gateway)
+        start_runs(gateway)
+        services.senders[CALLBACK] = CallbackSender(
+            outbound, lambda: gateway.registry.settings.background.callbacks
+        )
         jobs.start()
         yield gateway
 

@@ -85,6 +85,11 @@ class Turn:
     finished_at: float | None = None
     events: list[dict[str, Any]] = field(default_factory=list)
 
+    @property
+    def has_failed(self) -> bool:
+        """It ended without an answer."""
+        return self.status in (Status.FAILED, Status.PARTIAL, Status.UNKNOWN, Status.EXPIRED)
+
     def record(self, event: str, **fields: Any) -> None:
         """Add a step to the trace. A step that took time gives its `duration_ms`."""
         self.events.append({"event": event, "at": time.time(), **fields})

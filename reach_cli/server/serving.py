@@ -18,6 +18,7 @@ from reach_cli.core.clock import Clock
 from reach_cli.core.errors import ReachError
 from reach_cli.core.logs import log
 from reach_cli.gateway.messaging.polling import polling
+from reach_cli.gateway.runs import start_polling_events
 from reach_cli.routing.router import Router
 from reach_cli.server.app import build_app
 from reach_cli.server.observing.observing import observing
@@ -98,6 +99,7 @@ async def serving(
             await site.source.follow_versions()
         else:
             services.tasks.every(1, "follow_files", lambda: follow_files(site))
+        start_polling_events(gateway)
         async with observing(gateway, site.metrics):
             server = _http_server(site)
             running = asyncio.create_task(server.serve([listener]))

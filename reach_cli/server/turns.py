@@ -119,11 +119,7 @@ async def streamed_turn(call: Call, message: Message) -> Turn | AsyncIterator[St
         yield "end", turn
 
     first = await next_item()
-    return task.result() if first[0] == "end" and has_failed(task.result()) else stream(first)
-
-
-def has_failed(turn: Turn) -> bool:
-    return turn.status in (Status.FAILED, Status.PARTIAL, Status.UNKNOWN, Status.EXPIRED)
+    return task.result() if first[0] == "end" and task.result().has_failed else stream(first)
 
 
 def failure_fields(turn: Turn) -> dict[str, Any]:
@@ -135,6 +131,6 @@ def failure_fields(turn: Turn) -> dict[str, Any]:
 
 
 def turn_response(turn: Turn) -> Response:
-    if turn.failure and has_failed(turn):
+    if turn.failure and turn.has_failed:
         return problem_response(turn.failure, turn.trace_id, **failure_fields(turn))
     return json_response(turn.result(), 202 if turn.status is Status.PENDING else 200)

@@ -8,6 +8,7 @@ from reach_cli.core.reply import AgentRequest, Handoff, Reply, TextSink
 from reach_cli.core.turn import Status
 from reach_cli.gateway.budget import fit_to_budget
 from reach_cli.gateway.run import Run
+from reach_cli.gateway.stages.workflows import start_workflow
 from reach_cli.store.records.turns import Claim, Turns
 
 HUMAN = "human"
@@ -23,6 +24,8 @@ async def ask_agents(run: Run) -> None:
     notice = _schedule_notice(run, agent)
     try:
         while True:
+            if await start_workflow(run, agent):
+                return
             agent, reply = await _ask(run, agent, caller, handoff.reason)
             run.replies.append((agent, reply))
             if reply.handoff is None or _is_for_a_person(run, reply.handoff):

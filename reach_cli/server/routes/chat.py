@@ -115,7 +115,7 @@ async def _events(stream: AsyncIterator[turns.StreamItem]) -> AsyncIterator[byte
             yield b": ping\n\n"
         elif kind != "end":
             yield sse_event({"text": value}, kind)
-        elif turns.has_failed(value):
+        elif value.has_failed:
             details = problem(value.failure, value.trace_id, **turns.failure_fields(value))
             yield sse_event(details, "error")
         else:

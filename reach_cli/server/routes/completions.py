@@ -112,7 +112,7 @@ def _error(failure: Failure) -> dict[str, Any]:
 
 
 def _whole(turn: Turn) -> Response:
-    if (failure := turn.failure) and turns.has_failed(turn):
+    if (failure := turn.failure) and turn.has_failed:
         response = problem_response(
             failure, turn.trace_id, error=_error(failure), **turns.failure_fields(turn)
         )
@@ -146,7 +146,7 @@ async def _chunks(
             yield chunk({"content": value})
         elif kind != "end":
             yield b": ping\n\n"
-        elif turns.has_failed(value):
+        elif value.has_failed:
             yield sse_event({"error": _error(value.failure), "trace_id": value.trace_id})
         else:
             yield chunk({}, "stop", reach=value.result())
