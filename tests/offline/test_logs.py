@@ -68,6 +68,7 @@ SAVED = {
     "capitals.jsonl": JSONL.replace("query", "Text").replace("expected_agent", "Expected Agent"),
     "list.json": json.dumps(OBJECTS, indent=2),
     "list.jsonl": json.dumps(OBJECTS),
+    "pasted.json": f"// March\n```json\n{json.dumps(OBJECTS, indent=2)}\n```\n",
     "wrapped.json": json.dumps({"count": 4, "rows": OBJECTS}),
     "jq.json": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
     "packed.jsonl.gz": gzip.compress(JSONL.encode()),
@@ -237,6 +238,12 @@ def test_a_file_that_cannot_be_read_says_why(read, monkeypatch, name):
     with pytest.raises(ReachError, match=cause) as raised:
         read(name, content)
     assert name in raised.value.message
+
+
+def test_undecodable_names_and_metadata_do_not_stop_the_log(read):
+    lines = ['{"query": "a", "问\\ud800": 1}', '{"query": "b", "metadata": {"a": "\\ud800"}}']
+    rows, log = read("odd.jsonl", "\n".join(lines))
+    assert ([row.query for row in rows], list(faults(log))) == (["a"], [2])
 
 
 def test_an_endless_row_is_skipped(read):

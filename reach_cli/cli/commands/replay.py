@@ -92,7 +92,7 @@ def replay(
     report = result.report
     (show_json if format is Format.JSON else show_replay)(report)
     if html:
-        write_whole(html, render_page(result, ", ".join(path.name for path in logs or ())))
+        write_whole(html, render_page(result, log.name))
     written = [path for path in (decisions, errors, html) if path]
     for path in [*written, *(exports.write_thresholds(registry, report) if write else ())]:
         note(f"wrote {path}")

@@ -64,7 +64,7 @@ def review(
     if format is Format.JSON:
         show_json(as_json(found) | {"skipped": log.skipped})
     elif interactive and found.items:
-        take_labels(found.items, registry, labels)
+        take_labels(found.items, router, labels)
     else:
         show_review(found)
     if csv:

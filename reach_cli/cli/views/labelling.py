@@ -8,13 +8,12 @@ import typer
 
 from reach_cli.cli.output import note, one_line, show
 from reach_cli.cli.views.review import why
-from reach_cli.config.agent import Agent
-from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.errors import did_you_mean
-from reach_cli.offline.review.review import Item
+from reach_cli.offline.review.review import Item, likeliest_capabilities
 from reach_cli.offline.review.sheet import context_cells
 from reach_cli.offline.traces.cases import append_case
+from reach_cli.routing.router import Router
 
 _DIGITS = "123456789"
 _ENTER = "\r\n"
@@ -23,7 +22,7 @@ Label = tuple[str, str | None]
 """An agent, and perhaps one of its capabilities."""
 
 
-def take_labels(items: Sequence[Item], registry: Registry, path: Path) -> None:
+def take_labels(items: Sequence[Item], router: Router, path: Path) -> None:
     """Each label is saved once the next is given, so the last one can still be undone."""
     # A file that cannot take labels says so before any are given.
     append_case(path, [])
@@ -42,7 +41,7 @@ def take_labels(items: Sequence[Item], registry: Registry, path: Path) -> None:
     try:
         while at < len(items):
             show(f"\n[{at + 1}/{len(items)}] {why(items[at])} ({items[at].row.place})")
-            answer = _ask(items[at], registry, "u" if last else "")
+            answer = _ask(items[at], router, "u" if last else "")
             if answer == "q":
                 break
             if answer == "u" and last:
@@ -62,10 +61,10 @@ def take_labels(items: Sequence[Item], registry: Registry, path: Path) -> None:
         note(f"\nlabels saved: {saved}. To teach them to the router: reach learn {name}")
 
 
-def _ask(item: Item, registry: Registry, undo: str) -> Label | str:
+def _ask(item: Item, router: Router, undo: str) -> Label | str:
     """A label, or the key for skip, undo or quit."""
     show(f"\n  {one_line(item.row.query, 600)}\n")
-    offered = {each.agent: each for each in item.candidates}
+    registry, offered = router.registry, {each.agent: each for each in item.candidates}
     likely = (*offered, item.row.hint, item.row.expected_agent, *registry.agents)
     names = [name for name in dict.fromkeys(likely) if name and name in registry.agents]
     agents = dict(zip(_DIGITS, names, strict=False))
@@ -81,17 +80,15 @@ def _ask(item: Item, registry: Registry, undo: str) -> Label | str:
         if key != "/" and key not in agents:
             return key
         if agent := agents.get(key) or _typed(list(registry.agents)):
-            best = offered[agent].capability if agent in offered else None
-            return agent, _capability(registry.agents[agent], best)
+            return agent, _capability(agent, likeliest_capabilities(router, item, agent))
 
 
-def _capability(agent: Agent, best: str | None) -> str | None:
-    ids = sorted((each.id for each in agent.capabilities), key=lambda id: id != best)
+def _capability(agent: str, ids: Sequence[str]) -> str | None:
     if len(ids) == 1:
         return ids[0]
     listed = dict(zip(_DIGITS, ids, strict=False))
     show("\n".join(f"      {key} {id}" for key, id in listed.items()))
-    show(f"      Enter {agent.name} as a whole   / type a name")
+    show(f"      Enter {agent} as a whole   / type a name")
     while (key := _key(f"{''.join(listed)}/{_ENTER}")) not in _ENTER:
         if chosen := listed.get(key) or _typed(ids):
             return chosen

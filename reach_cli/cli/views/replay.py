@@ -2,9 +2,10 @@
 
 from reach_cli.cli.output import one_line, show, show_table
 from reach_cli.cli.views.curve import draw_curve
+from reach_cli.core.decision import NO_AGENT, Via
 from reach_cli.offline.replay.report import Point, Report
 
-_AGENTS, _CONFUSIONS, _WORST, _COPIES = 25, 8, 10, 3
+_AGENTS, _CONFUSIONS, _WORST, _COPIES = 25, 8, 8, 3
 
 
 def percent(value: float | None) -> str:
@@ -21,12 +22,7 @@ def show_replay(report: Report) -> None:
     if report.confusions:
         rows = [(c.expected, c.got, f"{c.rows:,}") for c in report.confusions[:_CONFUSIONS]]
         show_table(("expected", "got", "rows"), rows, "Commonest confusions")
-    if report.worst:
-        errors = [
-            (one_line(c.query, 48), c.expected, c.got, f"{c.confidence:.2f} {c.via}", c.row)
-            for c in report.worst[:_WORST]
-        ]
-        show_table(("query", "expected", "got", "confidence", "row"), errors, "Worst errors")
+    _show_worst(report)
     _show_summary(report)
     _show_advice(report)
 
@@ -78,6 +74,18 @@ def _show_agents(report: Report) -> None:
     if len(agents) > _AGENTS:
         title += f" ({_AGENTS} of {len(agents):,})"
     show_table(("agent", *judged, "traffic", "share"), rows, title)
+
+
+def _show_worst(report: Report) -> None:
+    if not report.worst:
+        return
+    show("Worst errors")
+    for case in report.worst[:_WORST]:
+        how = f"{case.confidence:.2f}" if case.via in (Via.SEMANTIC, Via.FALLBACK) else case.via
+        got = "refused" if case.got == NO_AGENT else f"got {case.got}"
+        show(f"  {one_line(case.query, 76)}")
+        show(f"    expected {case.expected}, {got} ({how})  {case.row}")
+    show()
 
 
 def _show_summary(report: Report) -> None:

@@ -66,6 +66,10 @@ def _metadata(value: Any) -> dict[str, Any]:
         raise BadRow('"metadata" should be a JSON object, such as {"tier": "vip"}')
     if too_deep(value):
         raise BadRow(f'"metadata" is nested more than {bounds.JSON_DEPTH} deep')
+    try:
+        orjson.dumps(value)
+    except orjson.JSONEncodeError as error:
+        raise BadRow(f'"metadata" is not plain JSON: {error}') from None
     return value
 
 

@@ -31,7 +31,9 @@ _LONGEST_NAME = 64
 
 
 def _folded(name: str) -> str:
-    return bare(_REMARK.sub("", name)) if len(name) <= _LONGEST_NAME else ""
+    if len(name) > _LONGEST_NAME:
+        return ""
+    return bare(_REMARK.sub("", name.encode(errors="replace").decode()))
 
 
 @lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import shutil
 import tempfile
@@ -25,6 +26,7 @@ LOG_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", ".xlsx")
 
 _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON_DOCUMENT = re.compile(r'\[\s*[{"\[\]]|\{\s*\n')
+_WHOLE_OBJECTS = re.compile(r"^\{.*\}\s*\n", re.MULTILINE)
 _SAMPLE_BYTES = 64 * 1024
 
 
@@ -53,6 +55,11 @@ def _logs_under(folder: Path) -> Iterator[Path]:
             yield path
 
 
+def shown_name(path: Path) -> str:
+    """A name that came out of a Windows archive may not be valid text."""
+    return os.fsencode(path).decode(errors="replace")
+
+
 def is_store(path: Path) -> bool:
     if not path.is_file():
         return False
@@ -64,7 +71,7 @@ def read_file(
     path: Path, remark: Callable[[str], None], expect: Callable[[int], None]
 ) -> Iterator[tuple[str, Iterator[Record]]]:
     """Each table in the file, with its name. `expect` hears about how many rows are to come."""
-    source = str(path)
+    source = shown_name(path)
     with ExitStack() as opened:
         stream: IO[bytes] = opened.enter_context(path.open("rb"))
         if not stream.seekable():
@@ -128,8 +135,9 @@ def _text_records(text: io.TextIOWrapper, path: Path) -> Iterator[Record]:
     text.seek(0)
     if not head:
         return read_json_lines(text)
-    if _JSON_DOCUMENT.match(head) or (_suffix(path) == ".json" and "\n" not in head):
-        return read_json(text, str(path))
+    is_line_by_line = _WHOLE_OBJECTS.search(head) is not None
+    if _JSON_DOCUMENT.match(head) or (_suffix(path) == ".json" and not is_line_by_line):
+        return read_json(text, shown_name(path))
     if head.startswith("{") or _suffix(path) in _JSON_SUFFIXES:
         return read_json_lines(text)
-    return read_delimited(text, str(path))
+    return read_delimited(text, shown_name(path))

@@ -14,7 +14,8 @@ from reach_cli.offline.logs.columns import find_columns
 from reach_cli.offline.logs.lines import numbered_lines
 from reach_cli.offline.logs.row import BadRow, Record
 
-_BETWEEN_ROWS = re.compile(r"[\s,\[\]\ufeff]*")
+# With the comment lines and code fences that come with pasted JSON.
+_BETWEEN_ROWS = re.compile(r"(?:[\s,\[\]\ufeff]+|(?:#|//).*\n|```\w*)*+")
 # Python's own writer emits NaN, which pandas uses for an empty cell.
 _LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 _NOT_AN_OBJECT = 'it should be an object, such as {"query": "…"}'

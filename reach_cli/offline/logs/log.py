@@ -9,7 +9,7 @@ from reach_cli.config.registry import Registry
 from reach_cli.core.errors import ReachError
 from reach_cli.offline.logs.cells import make_row, parse_time
 from reach_cli.offline.logs.columns import find_columns, remarks_on
-from reach_cli.offline.logs.files import is_store, log_files, read_file
+from reach_cli.offline.logs.files import is_store, log_files, read_file, shown_name
 from reach_cli.offline.logs.labels import Labels, UnknownLabel
 from reach_cli.offline.logs.row import BadRow, LogRow, Record
 
@@ -54,6 +54,11 @@ class Log:
         """How many of the skipped rows expect an agent that does not exist."""
         self.expected_rows = 0
         """About how many rows the files opened so far hold."""
+
+    @property
+    def name(self) -> str:
+        names = [shown_name(Path(path.name)) for path in self.paths]
+        return ", ".join([*names[:3], "…"] if names[3:] else names) or "the store"
 
     @property
     def problems(self) -> list[Problem]:
@@ -127,6 +132,7 @@ class Log:
         return row
 
     def _report(self, message: str, place: str, *, skipped: bool = False) -> None:
+        message = message.encode(errors="replace").decode()
         if message not in self._problems and len(self._problems) >= _KINDS_KEPT:
             message = "other faults" if skipped else "other remarks"
         problem = self._problems.setdefault(message, Problem(message, skipped, 0, []))
@@ -142,12 +148,11 @@ class Log:
         self.expected_rows += rows
 
     def _no_rows(self) -> ReachError:
-        name = " + ".join(map(str, self.paths[:3])) or "the store"
         if not self.skipped:
             period = "" if self._since is None else " in that period"
-            return ReachError(f"{name} has no rows{period}")
+            return ReachError(f"{self.name} has no rows{period}")
         worst = max(self.problems, key=lambda problem: problem.rows)
         return ReachError(
-            f"{name} has no usable row; {self.skipped:,} skipped",
+            f"{self.name} has no usable row; {self.skipped:,} skipped",
             help="\n".join([f"{worst.places[0]}: {worst.message}", *self.remarks]),
         )

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _BATCH_ROWS = 4096
 _BATCH_CHARACTERS = 8 * bounds.MIB
 _SCORES_KEPT = 250_000
-_OPENINGS_KEPT = 20_000
+_OPENINGS_KEPT = 50_000
 _FRESH = Conversation()
 
 History = tuple[tuple[int, Conversation], ...]

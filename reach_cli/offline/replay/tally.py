@@ -32,7 +32,7 @@ class Tally:
         self.registry = registry
         self.thresholds = thresholds
         self._taught = taught_texts(registry)
-        self._bare = lru_cache(maxsize=16_384)(bare)
+        self._bare = lru_cache(maxsize=32_768)(bare)
         self.rows: Counter[tuple[int, str | None]] = Counter()
         """By group and label."""
         self.routes: Counter[tuple[int, str | None, str, int, int]] = Counter()

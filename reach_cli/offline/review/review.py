@@ -18,6 +18,7 @@ from reach_cli.offline.replay.shortlist import Kept, Shortlist
 from reach_cli.offline.review.spread import representatives
 from reach_cli.offline.review.themes import Theme, find_themes
 from reach_cli.routing import reasons
+from reach_cli.routing.explain import Neighbours
 from reach_cli.routing.router import Router
 
 # Of the closest calls, this many for each row asked for are compared with one another.
@@ -82,6 +83,15 @@ def review_log(
     return Review(total, refusals, items, find_themes(router, refused.best()))
 
 
+def likeliest_capabilities(router: Router, item: Item, agent: str) -> list[str]:
+    """All of the agent's: the router's choice, then those that hold the nearest examples."""
+    capabilities = router.registry.agents[agent].capabilities
+    likely = [each.capability for each in item.candidates if each.agent == agent]
+    for near in Neighbours(router, item.row.query).examples(agent):
+        likely += [each.id for each in capabilities if near.text in each.examples]
+    return list(dict.fromkeys([*filter(None, likely), *(each.id for each in capabilities)]))
+
+
 def _dispute(outcome: Outcome, router: Router) -> str | None:
     """What speaks against the decision, if anything does."""
     row, decision = outcome.row, outcome.current.decision
@@ -115,4 +125,7 @@ def _most_telling(router: Router, pool: list[Kept], count: int) -> list[Kept]:
 
 
 def _why_unsure(kept: Kept) -> str:
-    return "close call" if kept.outcome.current.decision.routed else "refused"
+    decision = kept.outcome.current.decision
+    if not decision.routed:
+        return "refused"
+    return "unsure of capability" if decision.confidence >= _CONFIDENT else "unsure of agent"

@@ -2,11 +2,12 @@
 
 from dataclasses import asdict
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT, Decision
 from reach_cli.core.errors import Conflict, Invalid, NotFound
+from reach_cli.core.results import Label
 from reach_cli.core.turn import Turn
 from reach_cli.offline.logs.labels import Labels, UnknownLabel
 from reach_cli.offline.logs.row import LogRow
@@ -23,15 +24,7 @@ class FeedbackRequest(Body):
     expected_capability: Id | None = None
 
 
-class FeedbackAnswer(BaseModel):
-    trace_id: str
-    turn_id: str
-    expected_agent: str | None
-    expected_capability: str | None
-    rejected_agent: str | None
-
-
-@endpoint("POST", "/v1/feedback", role="user", answer=FeedbackAnswer)
+@endpoint("POST", "/v1/feedback", role="user", answer=Label)
 async def feedback(call: Call, body: FeedbackRequest) -> object:
     """Mark a turn's routing right or wrong. A later call for the turn replaces an earlier one."""
     services = call.gateway.services
