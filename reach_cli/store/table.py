@@ -44,9 +44,18 @@ GUARD = Table("guard", {"holds": int}, ("holds",))
 
 
 def require(condition: str, *parameters: Any) -> Statement:
-    """Undoes its transaction, which then raises Conflict, unless the condition holds."""
+    """Undoes its transaction, which then raises Conflict, unless the condition holds.
+
+    It locks nothing, so on Postgres another transaction may pass it too: see `require_row`.
+    """
     return (
         f"INSERT INTO guard SELECT 0 FROM (SELECT 1 UNION ALL SELECT 2) AS twice"
         f" WHERE NOT ({condition})",
         parameters,
     )
+
+
+def require_row(rows: str, *parameters: Any) -> Statement:
+    """The same unless there is such a row ("TABLE WHERE ..."), which stays so until the commit."""
+    # The Postgres store uncomments the lock; SQLite's one writer needs none.
+    return require(f"EXISTS (SELECT 1 FROM {rows} /* FOR UPDATE */)", *parameters)

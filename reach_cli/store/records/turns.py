@@ -17,7 +17,7 @@ from reach_cli.core.turn import Status, Turn
 from reach_cli.store.records import sessions
 from reach_cli.store.records.leases import owner_is_gone
 from reach_cli.store.records.sessions import StoredSession
-from reach_cli.store.table import Index, Table, require
+from reach_cli.store.table import Index, Table, require_row
 
 DEDUPE_SECONDS = 86400
 
@@ -184,8 +184,8 @@ class Turns:
         """Replace a finished turn's outcome. Raises Conflict unless it still stands as `before`."""
         await self._store.transact(
             sessions.add_late_answer(turn.session_key, turn.answer),
-            require(
-                "EXISTS (SELECT 1 FROM turns WHERE turn_id = ? AND status = ?)",
+            require_row(
+                "turns WHERE turn_id = ? AND status = ?",
                 turn.turn_id,
                 before,
             ),
@@ -215,7 +215,7 @@ class Turns:
 
 
 def _require_ours(turn: Turn, owner: str) -> Statement:
-    return require(f"EXISTS (SELECT 1 FROM turns WHERE {_STILL_OURS})", turn.turn_id, owner)
+    return require_row(f"turns WHERE {_STILL_OURS}", turn.turn_id, owner)
 
 
 def insert_turn(
