@@ -149,11 +149,23 @@ class OAuth(Declaration):
     )
 
 
+def _keys_as_paths(fields: Any) -> Any:
+    if isinstance(fields, list) and all(isinstance(key, str) for key in fields):
+        return {key: ".".join(f'"{step}"' for step in key.split(".")) for key in fields}
+    return fields
+
+
+KeptFields = Annotated[
+    dict[str, JmesPath],
+    BeforeValidator(_keys_as_paths, json_schema_input_type=dict[str, str] | list[str]),
+]
+
+
 class Result(Declaration):
     success: JmesPath | None = Field(
         None, description="For an API that reports failure inside a 200: holds when it worked."
     )
-    fields: dict[str, JmesPath] = Field(
+    fields: KeptFields = Field(
         {}, description="What is kept: a list of keys, or names with a JMESPath each."
     )
     times: Texts = Field((), description="Further fields that hold times, such as Unix seconds.")
@@ -176,13 +188,7 @@ class Result(Declaration):
 
     @classmethod
     def from_shorthand(cls, value: Any) -> Any:
-        if isinstance(value, list):
-            value = {"fields": value}
-        keys = value.get("fields") if isinstance(value, dict) else None
-        if isinstance(keys, list) and all(isinstance(key, str) for key in keys):
-            paths = {key: ".".join(f'"{step}"' for step in key.split(".")) for key in keys}
-            return {**value, "fields": paths}
-        return value
+        return {"fields": value} if isinstance(value, list) else value
 
 
 class Tool(Operation):

@@ -72,6 +72,8 @@ class Action:
     error: str | None = None
     owner: str | None = None
     """The process that has claimed an attempt and not yet stored its outcome."""
+    is_question: bool = False
+    """A workflow's approval step: a yes is all there is to it, and nothing is sent."""
     in_doubt: bool = False
     forgotten: bool = False
     progress: Progress = field(default_factory=Progress)

@@ -52,7 +52,9 @@ def speaks_chinese(asked: str, answered: str) -> bool:
 
 
 def how_things_stand(actions: Sequence[Action], chinese: bool) -> str:
-    return "\n".join(_notice(action, chinese) for action in actions)
+    """A question that was answered yes is no news: nothing was done by it."""
+    news = (a for a in actions if not (a.is_question and a.status is ActionStatus.SUCCESS))
+    return "\n".join(_notice(action, chinese) for action in news)
 
 
 def _notice(action: Action, chinese: bool) -> str:

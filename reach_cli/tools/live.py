@@ -9,16 +9,18 @@ from reach_cli.core.errors import CallFailed
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.tools.call import Call, Send
 from reach_cli.tools.http import HttpTools
-from reach_cli.tools.oauth import BearerTokens
+from reach_cli.tools.oauth import BearerTokens, RefreshTokens
 
 if TYPE_CHECKING:
     from reach_cli.tools.mcp import McpTools
 
 
 class LiveConnector:
-    def __init__(self, outbound: Outbound, root: Path) -> None:
+    def __init__(
+        self, outbound: Outbound, root: Path, refresh_tokens: RefreshTokens | None = None
+    ) -> None:
         self._root = root
-        self._tokens = BearerTokens(outbound)
+        self._tokens = BearerTokens(outbound, refresh_tokens)
         self._http = HttpTools(outbound, self._tokens)
         self._mcp: McpTools | None = None
 

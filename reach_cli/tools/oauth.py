@@ -1,10 +1,16 @@
 """OAuth 2 access tokens for tools."""
 
-from base64 import b64encode
+import asyncio
+import hashlib
+from base64 import b64encode, urlsafe_b64encode
+from contextlib import nullcontext, suppress
+from typing import Protocol
 from urllib.parse import quote_plus
 
+from cryptography.fernet import Fernet
+
 from reach_cli.config.tool import OAuth, Tool
-from reach_cli.core.errors import CallFailed
+from reach_cli.core.errors import CallFailed, StoreUnavailable
 from reach_cli.core.limits import Token
 from reach_cli.core.message import scope_key
 from reach_cli.resilience.outbound import Outbound
@@ -22,16 +28,50 @@ class TokenRefused(BadStatus):
         self.passing = True
 
 
+class RefreshTokens(Protocol):
+    """Outlasts the process, and is shared by replicas: a spent token can revoke its grant."""
+
+    async def get(self, name: str) -> str | None: ...
+
+    async def put(self, name: str, sealed: str) -> None: ...
+
+
+class _Grant:
+    """One declared refresh token. Its successors are sealed with it, so the store tells nothing."""
+
+    def __init__(self, kept: RefreshTokens, declared: str) -> None:
+        self._kept, self._declared = kept, declared
+        self._name = scope_key("refresh token", declared)
+        self._seal = Fernet(urlsafe_b64encode(hashlib.sha256(declared.encode()).digest()))
+
+    async def newest(self) -> str:
+        sealed = await self._kept.get(self._name)
+        return self._seal.decrypt(sealed).decode() if sealed else self._declared
+
+    async def replace(self, token: str) -> None:
+        """It is the only copy, so this waits for a store that is away."""
+        while True:
+            with suppress(StoreUnavailable):
+                return await self._kept.put(self._name, self._seal.encrypt(token.encode()).decode())
+            await asyncio.sleep(1)
+
+
 class BearerTokens:
-    def __init__(self, outbound: Outbound) -> None:
-        self._outbound = outbound
-        self._rotated: dict[str, str] = {}
+    def __init__(self, outbound: Outbound, refresh_tokens: RefreshTokens | None) -> None:
+        self._outbound, self._refresh_tokens = outbound, refresh_tokens
+        self._one_refresh = asyncio.Lock()
 
     async def get(self, tool: Tool) -> str | None:
         """Tools with the same credentials and scope share one token."""
         if (oauth := tool.oauth) is None:
             return None
-        return await self._outbound.tokens.get(_key(oauth), lambda: self._fetch(tool, oauth))
+
+        async def fetch() -> Token:
+            # Tools with different scopes may share a refresh token that works only once.
+            async with self._one_refresh if oauth.refresh_token else nullcontext():
+                return await self._fetch(tool, oauth)
+
+        return await self._outbound.tokens.get(_key(oauth), fetch)
 
     async def refusal(self, tool: Tool, token: str | None, response: Response) -> BadStatus:
         """The error for an answer that is not 2xx. A refused token is dropped."""
@@ -41,12 +81,11 @@ class BearerTokens:
         return TokenRefused(response)
 
     async def _fetch(self, tool: Tool, oauth: OAuth) -> Token:
-        key, peer = _key(oauth), f'the token endpoint of tool "{tool.name}"'
+        peer = f'the token endpoint of tool "{tool.name}"'
         headers = {"Accept": "application/json"}
         form = {"grant_type": "client_credentials"}
-        if oauth.refresh_token:
-            refresh_token = self._rotated.get(key) or oauth.refresh_token.get()
-            form = {"grant_type": "refresh_token", "refresh_token": refresh_token}
+        if grant := self._grant(tool, oauth):
+            form = {"grant_type": "refresh_token", "refresh_token": await grant.newest()}
         if oauth.scope:
             form["scope"] = " ".join(oauth.scope)
         client = {"client_id": oauth.client_id.get(), "client_secret": oauth.client_secret.get()}
@@ -66,13 +105,24 @@ class BearerTokens:
         granted = response.json()
         if not isinstance(granted, dict) or not isinstance(granted.get("access_token"), str):
             raise CallFailed(f"{peer} answered without an access_token", place=oauth.place())
-        if isinstance(granted.get("refresh_token"), str):
-            self._rotated[key] = granted["refresh_token"]
+        if grant and isinstance(granted.get("refresh_token"), str):
+            await grant.replace(granted["refresh_token"])
         try:
             life = float(granted["expires_in"])
         except (KeyError, TypeError, ValueError):
             life = _USUAL_LIFE_SECONDS
         return Token(granted["access_token"], life)
+
+    def _grant(self, tool: Tool, oauth: OAuth) -> _Grant | None:
+        if oauth.refresh_token is None:
+            return None
+        if self._refresh_tokens is None:
+            raise CallFailed(
+                f'a simulation would spend the refresh token of tool "{tool.name}"',
+                help="simulate without --live",
+                place=oauth.place("refresh_token"),
+            )
+        return _Grant(self._refresh_tokens, oauth.refresh_token.get())
 
 
 def _key(oauth: OAuth) -> str:

@@ -52,7 +52,8 @@ class Quotas:
         if remaining is None or reset is None:
             return
         with suppress(ValueError, OverflowError):
-            self._note(key, int(float(remaining)), _seconds_until(reset, now), now)
+            if math.isfinite(seconds := _seconds_until(reset, now)):
+                self._note(key, int(float(remaining)), seconds, now)
 
     def pause(self, key: str, seconds: float, now: float) -> None:
         """One call was told to come back later, which goes for them all."""
@@ -64,7 +65,7 @@ class Quotas:
         if known and now < known.resets_at and resets_at < known.resets_at + 1:
             # The same window: calls still on their way are not in the provider's count yet.
             known.remaining = min(known.remaining, remaining)
-        elif math.isfinite(resets_at):
+        else:
             self._windows[key] = _Window(remaining, resets_at, now)
 
 

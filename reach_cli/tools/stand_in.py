@@ -1,11 +1,6 @@
-"""Tools that call nothing, for `reach simulate` and `reach serve --demo`."""
-
-from collections.abc import Callable
+"""Tools that call nothing, for `reach serve --demo` and `reach simulate`."""
 
 from reach_cli.tools.call import Answer, Call, Send
-
-Script = Callable[[Call], Answer]
-"""Gives a call's answer, or raises CallFailed."""
 
 
 def example_answer(call: Call) -> Answer:
@@ -17,12 +12,9 @@ def example_answer(call: Call) -> Answer:
 
 
 class StandInConnector:
-    def __init__(self, script: Script = example_answer) -> None:
-        self._script = script
-
     async def prepare(self, call: Call) -> Send:
         async def send() -> Answer:
-            return self._script(call)
+            return example_answer(call)
 
         return send
 

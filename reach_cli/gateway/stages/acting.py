@@ -46,7 +46,7 @@ async def hold_reply(run: Run) -> None:
         # A crash or a timeout may have come between recording an action and noting it here.
         recorded = await HeldReplies(services.store).awaited(turn.turn_id)
         turn.action_ids = list(dict.fromkeys([*turn.action_ids, *recorded]))
-    if not turn.action_ids or turn.run_id:
+    if not turn.action_ids or (turn.run_id and not turn.step):
         return
     chinese = speaks_chinese(run.text, turn.answer)
     reply = HeldReply(chinese)

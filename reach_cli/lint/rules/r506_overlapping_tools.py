@@ -24,7 +24,7 @@ from reach_cli.lint.finding import Finding
 SEVERITY = Severity.WARNING
 
 _LEAST_SHARE = 0.6
-_LEAST_TERMS = 4
+_LEAST_TERMS = 3
 _BOILERPLATE_FROM = 5
 _SMALL_WORDS = re.compile(
     r"\b(?:a|an|the|of|for|to|and|or|by|in|on|its?|one|with|from|given|is|this|that|s)\b|s\b"

@@ -1,11 +1,12 @@
 """See actions, and decide on them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BaseModel, Field, StrictBool
 
 from reach_cli.core.action import Action, ActionStatus
 from reach_cli.core.errors import Forbidden, NotFound
+from reach_cli.core.results import ActionPage, ActionState
 from reach_cli.resilience.standard_webhooks import verify
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body, Id, JsonObject, parse_json, validated
@@ -13,35 +14,6 @@ from reach_cli.store.records.actions import no_such_action
 from reach_cli.workflows.actions.decisions import Decider
 
 Note = Annotated[str, Field(max_length=2000)]
-
-
-class ActionAnswer(BaseModel):
-    id: str
-    tool: str
-    arguments: dict[str, Any]
-    status: ActionStatus
-    result: Any
-    error: str | None
-    repeat_of: str | None = Field(description="The same thing, done in the 24 hours before.")
-    decided_by: str | None
-    note: str | None
-    attempts: int
-    agent: str | None
-    tenant: str | None
-    caller: str
-    user_id: str | None
-    session_id: str | None
-    source_ref: str
-    trace_id: str
-    created_at: str
-    expires_at: str | None
-    finished_at: str | None
-    history: list[dict[str, str]]
-
-
-class ActionPage(BaseModel):
-    actions: list[ActionAnswer]
-    next: str | None = Field(description="Send it as `before` for the next page.")
 
 
 class ActionFilter(Body):
@@ -112,27 +84,27 @@ async def list_actions(call: Call, query: ActionFilter) -> object:
     }
 
 
-@endpoint("GET", "/v1/actions/{action_id}", role="user", answer=ActionAnswer)
+@endpoint("GET", "/v1/actions/{action_id}", role="user", answer=ActionState)
 async def get_action(call: Call, action_id: str) -> object:
     """One action, as it stands now."""
     return (await _visible(call, action_id)).view()
 
 
-@endpoint("POST", "/v1/actions/{action_id}/approve", role="approver", answer=ActionAnswer)
+@endpoint("POST", "/v1/actions/{action_id}/approve", role="approver", answer=ActionState)
 async def approve(call: Call, action_id: str, body: Approval) -> object:
     """Let an action be sent, with exactly the arguments that it has."""
     decider = await _decider(call, action_id, body.note)
     return _decided(call, await decider.approve(action_id, body.arguments))
 
 
-@endpoint("POST", "/v1/actions/{action_id}/reject", role="approver", answer=ActionAnswer)
+@endpoint("POST", "/v1/actions/{action_id}/reject", role="approver", answer=ActionState)
 async def reject(call: Call, action_id: str, body: Rejection) -> object:
     """Refuse an action that waits for approval."""
     decider = await _decider(call, action_id, body.note)
     return _decided(call, await decider.reject(action_id))
 
 
-@endpoint("POST", "/v1/actions/{action_id}/settle", role="approver", answer=ActionAnswer)
+@endpoint("POST", "/v1/actions/{action_id}/settle", role="approver", answer=ActionState)
 async def settle(call: Call, action_id: str, body: Settlement) -> object:
     """Say what became of an `unknown` action. Nothing is sent."""
     decider = await _decider(call, action_id, body.note)

@@ -16,9 +16,10 @@ REPEAT_SECONDS = 86400
 
 OPEN = "('awaiting_approval', 'pending', 'unknown')"
 _JSON = ("arguments", "result", "progress", "history")
+_FLAGS = ("is_question", "in_doubt", "forgotten")
 _NUMBERS = {
     **dict.fromkeys(("created_at", "expires_at", "due_at", "finished_at"), float),
-    **dict.fromkeys(("in_doubt", "forgotten", "revision"), int),
+    **dict.fromkeys((*_FLAGS, "revision"), int),
 }
 _COLUMNS = {field.name: _NUMBERS.get(field.name, str) for field in fields(Action)}
 _CHANGING = [name for name in _COLUMNS if name not in ("id", "definition")]
@@ -66,8 +67,7 @@ def _action(row: Row) -> Action:
         ActionStatus(row["status"]),
         Progress(**values["progress"]),
     )
-    values["in_doubt"], values["forgotten"] = bool(row["in_doubt"]), bool(row["forgotten"])
-    return Action(**values)
+    return Action(**values | {name: bool(row[name]) for name in _FLAGS})
 
 
 class ActionRecords:

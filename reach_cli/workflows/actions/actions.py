@@ -2,20 +2,22 @@
 
 import asyncio
 import logging
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 
 from reach_cli.config.registry import Registry
+from reach_cli.config.tool import Tool
 from reach_cli.core.action import Action, ActionStatus
 from reach_cli.core.bus import Bus
 from reach_cli.core.errors import Conflict, NotFound, ReachError
 from reach_cli.core.jobs import JobKind, Jobs
 from reach_cli.core.logs import log
+from reach_cli.core.message import Message
 from reach_cli.core.store import Statement, Store
 from reach_cli.core.turn import Turn
+from reach_cli.core.watching import watch
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.store.records.actions import ActionRecords
 from reach_cli.store.records.held_replies import await_action
@@ -30,7 +32,6 @@ from reach_cli.workflows.actions.sender import Sender
 
 _JOB = "action"
 _RACES = 5
-_POLL_SECONDS = 0.25
 _MOST_DUE = 10_000
 # So that a backlog, after a restart or a run of approvals, does not hit a tool all at once.
 _AT_ONCE_PER_TOOL = 64
@@ -92,20 +93,33 @@ class Actions:
             turn.action_ids.append(action.id)
         return action
 
+    async def ask(
+        self,
+        question: str,
+        message: Message,
+        *,
+        source_ref: str,
+        trace_id: str,
+        title: str,
+        timeout: float | None = None,
+        also: Also = lambda _: (),
+    ) -> Action:
+        """Put a question to the approvers, once for each source. A yes ends it as `success`."""
+        asked = {"question": question}
+        proposal = Proposal(
+            self._registry(), Tool(name=title), asked, message, None, source_ref, timeout
+        )
+        return await self.propose(proposal, source_ref=source_ref, trace_id=trace_id, also=also)
+
     async def wait(self, ids: Sequence[str], timeout: float) -> list[Action]:
         """The actions once none is being sent, or as they stand when the time is up."""
-        woken = asyncio.Event()
-        with ExitStack() as stack:
-            for action_id in ids:
-                stack.enter_context(self._bus.listen(f"action:{action_id}", lambda _: woken.set()))
-            deadline = time.monotonic() + timeout
-            while True:
-                woken.clear()
-                actions, left = await self.records.several(ids), deadline - time.monotonic()
-                if left <= 0 or all(each.status is not ActionStatus.PENDING for each in actions):
-                    return actions
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(woken.wait(), min(left, _POLL_SECONDS))
+        return await watch(
+            self._bus,
+            [f"action:{action_id}" for action_id in ids],
+            partial(self.records.several, ids),
+            lambda actions: all(each.status is not ActionStatus.PENDING for each in actions),
+            timeout,
+        )
 
     def decider(self, name: str, note: str | None = None) -> Decider:
         """Pass what it decides to `announce`."""

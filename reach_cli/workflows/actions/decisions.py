@@ -34,6 +34,8 @@ class Decider:
             action.expires_at = self.now + self.settings.approval_timeout
             action.progress = Progress()
             action.record("approved", self.now, by=self.name)
+            if action.is_question:
+                action.end(ActionStatus.SUCCESS, self.now)
 
         return await self.records.change(action_id, edit)
 

@@ -25,6 +25,10 @@ class Proposal:
     arguments: dict[str, Any]
     message: Message
     agent: str | None
+    question_of: str | None = None
+    """For a question, what asks it."""
+    timeout: float | None = None
+    """In place of `actions.approval_timeout`."""
 
     @classmethod
     def checked(
@@ -43,6 +47,8 @@ class Proposal:
     @property
     def fingerprint(self) -> str:
         """Whatever the session, agent or order of keys. Without a user, the session is one."""
+        if self.question_of:
+            return scope_key("question", self.question_of)
         message = self.message
         person = (message.tenant, message.caller, message.user_id or message.session_key)
         arguments = orjson.dumps(_canonical(self.arguments), option=orjson.OPT_SORT_KEYS)
@@ -50,6 +56,7 @@ class Proposal:
 
     def action(self, source_ref: str, trace_id: str, now: float, repeat_of: str | None) -> Action:
         settings, message = self.registry.settings.actions, self.message
+        patience = self.timeout or settings.approval_timeout
         waits = self.tool.approval == "required" or repeat_of is not None
         action = Action(
             id=new_id("a"),
@@ -66,8 +73,9 @@ class Proposal:
             user_id=message.user_id,
             session_id=message.session_id,
             created_at=now,
-            expires_at=now + (settings.approval_timeout if waits else settings.send_timeout),
+            expires_at=now + (patience if waits else settings.send_timeout),
             repeat_of=repeat_of,
+            is_question=self.question_of is not None,
         )
         action.due_at = action.expires_at if waits and not settings.approval_webhook else now
         action.record("requested", now)
