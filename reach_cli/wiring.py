@@ -87,6 +87,7 @@ async def open_gateway(
     from reach_cli.gateway.services import Services
     from reach_cli.gateway.tool_loop import ToolLoop
     from reach_cli.gateway.turn_tokens import TurnTokens
+    from reach_cli.tools.stand_in import StandInConnector
     from reach_cli.tools.toolbox import Toolbox
     from reach_cli.transports.openai_model import OpenAIModel
     from reach_cli.workflows.actions.actions import Actions
@@ -108,7 +109,10 @@ async def open_gateway(
         jobs = JobRunner(
             clock, bus, _job_engine(registry.settings, path, lease) if durable else None
         )
-        toolbox = Toolbox(outbound, tools or _connector(outbound, registry, call_agent))
+        tools = tools or (
+            StandInConnector() if call_agent else _live_tools(outbound, registry, store)
+        )
+        toolbox = Toolbox(outbound, tools)
         stack.push_async_callback(toolbox.close)
         actions = Actions(store, lease, bus, jobs, outbound, toolbox, lambda: gateway.registry)
         services = Services(
@@ -192,13 +196,11 @@ async def announce(settings: Settings, store: Store, topic: str) -> None:
             await sharing.announce(url.get(), await signing_key(store, "redis"), topic)
 
 
-def _connector(
-    outbound: "Outbound", registry: Registry, call_agent: "CallAgent | None"
-) -> "Connector":
+def _live_tools(outbound: "Outbound", registry: Registry, store: Store) -> "Connector":
+    from reach_cli.store.records.refresh_tokens import StoredRefreshTokens
     from reach_cli.tools.live import LiveConnector
-    from reach_cli.tools.stand_in import StandInConnector
 
-    return StandInConnector() if call_agent else LiveConnector(outbound, registry.root)
+    return LiveConnector(outbound, registry.root, StoredRefreshTokens(store))
 
 
 def _job_engine(settings: Settings, path: Path | None, lease: "Lease") -> "Engine":
