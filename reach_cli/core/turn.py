@@ -90,6 +90,12 @@ class Turn:
         """It ended without an answer."""
         return self.status in (Status.FAILED, Status.PARTIAL, Status.UNKNOWN, Status.EXPIRED)
 
+    @property
+    def may_have_had_effects(self) -> bool:
+        """Sending its message again could make something happen twice."""
+        calls = (event for event in self.events if event["event"] == "agent_call")
+        return bool(self.action_ids or self.run_id) or any(c.get("maybe_sent", True) for c in calls)
+
     def record(self, event: str, **fields: Any) -> None:
         """Add a step to the trace. A step that took time gives its `duration_ms`."""
         self.events.append({"event": event, "at": time.time(), **fields})

@@ -1,8 +1,7 @@
 """Takes a turn from its message to its stored outcome, in its session's order."""
 
-import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from reach_cli.core import bounds
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import Conflict, RateLimited, ReachError, StoreUnavailable
 from reach_cli.core.jobs import TURN_JOB
-from reach_cli.core.logs import logger, warn
+from reach_cli.core.logs import logger
 from reach_cli.core.message import Message
 from reach_cli.core.reply import TextSink
 from reach_cli.core.store import Statement
@@ -28,6 +27,7 @@ from reach_cli.gateway.scoring import Scorer
 from reach_cli.gateway.services import Services
 from reach_cli.gateway.stages.deciding import decide
 from reach_cli.routing.router import Router
+from reach_cli.store.patience import patiently
 from reach_cli.store.records import sessions
 from reach_cli.store.records.turns import Standing, Turns
 
@@ -200,20 +200,17 @@ class Gateway:
         for stage in (*pipeline.CONCLUDE, *pipeline.DELIVER):
             await _guarded(stage, run)
         turn.finished_at = services.clock.now()
-        while True:
-            try:
-                following = await self.turns.finish(
-                    turn, services.lease.owner, run.save_session, run.also_write
-                )
-                break
-            except StoreUnavailable as error:
-                warn("turn_not_stored_yet", trace_id=turn.trace_id, error=error.message)
-                await asyncio.sleep(1)
-            except Conflict:
-                # Taken over or forgotten, or an earlier try was committed after all.
-                if (stored := await self.turns.get(turn.turn_id)) and stored.finished_at:
-                    return stored
+        outcome = (turn, services.lease.owner, run.save_session, run.also_write)
+        try:
+            following = await patiently(partial(self.turns.finish, *outcome))
+        except Conflict:
+            # Taken over or forgotten, or an earlier try was committed after all.
+            stored = await patiently(partial(self.turns.get, turn.turn_id))
+            if stored is None or stored.finished_at is None:
                 raise
+            if stored.finished_at != turn.finished_at:
+                return stored
+            following = None
         if following:
             next_id, is_background = following
             services.bus.publish(f"ready:{next_id}")
@@ -307,8 +304,19 @@ def interrupted() -> Interrupted:
 
 
 async def _guarded(stage: Stage, run: Run) -> None:
+    written, deferred = len(run.also_write), len(run.afterwards)
+
+    def again() -> Awaitable[None]:
+        del run.also_write[written:], run.afterwards[deferred:]
+        return stage(run)
+
     try:
-        await stage(run)
+        try:
+            await stage(run)
+        except StoreUnavailable:
+            if stage in pipeline.NEVER_TWICE:
+                raise
+            await patiently(again)
     except ReachError as error:
         run.fail(error)
     except Exception:

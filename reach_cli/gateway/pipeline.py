@@ -38,3 +38,6 @@ CONCLUDE: tuple[Stage, ...] = (
 
 DELIVER: tuple[Stage, ...] = (hold_for_review, deliver, wake_run, call_back)
 """Run then, and again when a turn that was left pending is settled."""
+
+NEVER_TWICE = frozenset({ask_agents})
+"""Any other stage that finds the store away is run again once it is back."""

@@ -78,3 +78,12 @@ async def test_a_cycle_through_the_api_is_stopped_too(shop, agents, known_by):
         answer = (await server.chat("order", session_id="s")).json()
     assert answer["answer"].endswith("orders -> finance -> orders")
     assert len(agents.calls) == 2
+
+
+async def test_a_limit_after_the_first_agent_does_not_free_the_idempotency_key(shop, agents):
+    agents.answers["orders"], key = TO_FINANCE, {"idempotency-key": "k"}
+    async with served(shop(finance={"access_policy": {"rate_limit": "1/min"}})) as server:
+        await server.chat("refund")
+        statuses = [(await server.chat("order", key)).status_code for _ in range(2)]
+    assert statuses == [429, 429]
+    assert [call["agent"] for call in agents.calls] == ["finance", "orders"]

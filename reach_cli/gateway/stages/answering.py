@@ -1,6 +1,7 @@
 """Calls the chosen agent, and follows its handoffs."""
 
 import asyncio
+from functools import partial
 
 from reach_cli.config.agent import Agent
 from reach_cli.core.errors import CallFailed, Conflict, Forbidden, HopLimit, Unavailable
@@ -9,6 +10,7 @@ from reach_cli.core.turn import Status
 from reach_cli.gateway.budget import fit_to_budget
 from reach_cli.gateway.run import Run
 from reach_cli.gateway.stages.workflows import start_workflow
+from reach_cli.store.patience import patiently
 from reach_cli.store.records.turns import Claim, Turns
 
 HUMAN = "human"
@@ -97,7 +99,8 @@ async def _claim(run: Run, agent: Agent) -> None:
     changed, run.claim = claim is not run.claim, claim
     lease = run.services.lease
     must_store = (changed and run.turn.background) or not lease.is_held
-    if must_store and not await Turns(run.services.store).mark(run.turn, lease.owner, claim):
+    mark = partial(Turns(run.services.store).mark, run.turn, lease.owner, claim)
+    if must_store and not await patiently(mark):
         raise Conflict("another process has taken this turn over")
 
 

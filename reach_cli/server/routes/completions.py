@@ -116,7 +116,7 @@ def _whole(turn: Turn) -> Response:
         response = problem_response(
             failure, turn.trace_id, error=_error(failure), **turns.failure_fields(turn)
         )
-        if failure.status not in (429, 503):
+        if turn.may_have_had_effects:
             # OpenAI's clients repeat a 5xx by default, and the agent may have acted on this one.
             response.headers["x-should-retry"] = "false"
         return response

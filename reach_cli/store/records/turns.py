@@ -254,6 +254,7 @@ def store_outcome(turn: Turn) -> Statement:
         and not turn.background
         and turn.failure is not None
         and turn.failure.status in (429, 503)
+        and not turn.may_have_had_effects
     )
     return (
         "UPDATE turns SET status = ?, finished_at = ?, agent = ?, via = ?, confidence = ?,"
