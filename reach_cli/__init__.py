@@ -3,9 +3,18 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from reach_cli.client import Answer, ApiError, AsyncClient, Client, Delta, Notice, Routed
+    from reach_cli.client import (
+        Answer,
+        ApiError,
+        AsyncClient,
+        CallFailed,
+        Client,
+        Delta,
+        Notice,
+        Routed,
+    )
 
-__all__ = ["Answer", "ApiError", "AsyncClient", "Client", "Delta", "Notice", "Routed"]
+__all__ = ["Answer", "ApiError", "AsyncClient", "CallFailed", "Client", "Delta", "Notice", "Routed"]
 
 
 def __getattr__(name: str) -> Any:

@@ -29,7 +29,7 @@ from reach_cli.core.results import (
 from reach_cli.core.secrets import redact
 from reach_cli.core.sse import EventParser
 
-__all__ = ["Answer", "ApiError", "AsyncClient", "Client", "Delta", "Notice", "Routed"]
+__all__ = ["Answer", "ApiError", "AsyncClient", "CallFailed", "Client", "Delta", "Notice", "Routed"]
 
 DEFAULT_URL = "http://127.0.0.1:8700"
 
@@ -68,6 +68,7 @@ class ChatOptions(TypedDict, total=False):
     files: Sequence[File | str] | None
     metadata: dict[str, Any] | None
     trace_id: str | None
+    deliver_to: dict[str, str] | None
     idempotency_key: str | None
 
 

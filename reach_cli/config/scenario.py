@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator
 
 from reach_cli.config.declaration import Declaration, JsonObject, Seconds, Texts
+from reach_cli.config.events import ScriptedEvent
 from reach_cli.config.scripted_tool import ToolAttempts, as_attempts, checked_fault
 from reach_cli.core.action import ActionStatus
 from reach_cli.core.decision import Via
@@ -115,6 +116,7 @@ class Step(Setting):
     wait: Seconds = Field(0, description="Time that passes first.")
     agent_id: str | None = Field(None, description="Ask for this agent by name.")
     capability: str | None = Field(None, description="Ask for this capability by name.")
+    events: tuple[ScriptedEvent, ...] = Field((), description="They arrive once the turn waits.")
     expect: Expectation = Field(default_factory=Expectation)
 
     @classmethod

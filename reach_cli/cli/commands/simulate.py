@@ -63,7 +63,7 @@ def simulate(
     from reach_cli.cli.views.build import build_progress
     from reach_cli.cli.views.chat import chat
     from reach_cli.cli.views.log import show_log_problems
-    from reach_cli.cli.views.simulate import show_report
+    from reach_cli.cli.views.simulate import only_faults_logged, show_report
     from reach_cli.core.files import write_whole
     from reach_cli.lint.load import load_registry
     from reach_cli.offline.simulate.conversations import conversations_in
@@ -93,15 +93,16 @@ def simulate(
     with build_progress() as progress:
         router = build_router(registry, model=model, progress=progress)
     setup = open_setup(router, db, live=live, delay=delay or 0)
-    if interactive:
-        chat(setup)
-        return
 
     async def played() -> Report:
         async with setup as opened:
             return await play(opened, scenarios, conversations, users)
 
-    report = run_async(played())
+    with only_faults_logged():
+        if interactive:
+            chat(setup)
+            return
+        report = run_async(played())
     if junit:
         write_whole(junit, junit_xml(report))
     if output is Format.JSON:

@@ -1,13 +1,29 @@
 """A simulation's report, for people."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from reach_cli.cli.output import one_line, show, show_table
 from reach_cli.cli.views.trace import duration, short_id
+from reach_cli.core.logs import logger
 from reach_cli.offline.simulate.report import Case, Load, Played, Report
 
 _MOST_LISTED = 50
 _MOST_FAILURES = 20
+
+
+@contextmanager
+def only_faults_logged() -> Iterator[None]:
+    """What the gateway warns of is scripted here, and stands in the trace."""
+    handler = logging.StreamHandler()
+    handler.setLevel(logging.ERROR)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def show_report(report: Report, *, verbose: bool, trace_options: str) -> None:

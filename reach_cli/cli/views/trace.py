@@ -12,7 +12,7 @@ from reach_cli.cli.output import console, note, one_line, show, show_table
 from reach_cli.core.results import Trace, TurnList, TurnSummary
 
 _COLOURS = {"completed": "green", "failed": "red", "partial": "red", "unknown": "red"}
-_NOT_DETAILS = ("event", "at", "turn_id", "duration_ms")
+_NOT_DETAILS = ("event", "at", "turn_id", "run_id", "duration_ms")
 _LONGEST_TEXT = 400
 
 Event = Mapping[str, Any]
@@ -117,7 +117,10 @@ def _describe(event: Event, turn: TurnSummary) -> list[str]:
         case "ingress":
             who = {"caller": turn.caller, "channel": turn.channel, "user": turn.user_id}
             who |= {"tenant": turn.tenant, "session": turn.session_id}
-            return [f'"{turn.query}"', _pairs(who)]
+            step = f"step {event['step']}: " if event.get("step") else ""
+            if turn.parent_turn_id:
+                return [f'{step}"{turn.query}", from {turn.caller}']
+            return [f'"{turn.query}"' if turn.query else "no message", _pairs(who)]
         case "route":
             why = f": {event['reason']}" if event["reason"] else ""
             return [
@@ -145,6 +148,14 @@ def _describe(event: Event, turn: TurnSummary) -> list[str]:
             why = f": {event['reason']}" if event.get("reason") else ""
             target = _target({"agent": event["to"], "capability": event.get("capability")})
             return [f"{event['agent']} -> {target}{why}"]
+        case "step":
+            seen = [
+                f"{verb} {' '.join(f'{key}@{version}' for key, version in event[verb].items())}"
+                for verb in ("read", "wrote")
+                if event.get(verb)
+            ]
+            rest = {name: event.get(name) for name in ("because", "by", "action_id", "error")}
+            return [", ".join([f"{event['step']}: {event['status']}", *seen]), _pairs(rest)]
         case "error":
             cure = turn.error and turn.error.help
             place = event.get("place")

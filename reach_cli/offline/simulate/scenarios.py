@@ -10,6 +10,7 @@ from reach_cli.core.message import Message
 from reach_cli.offline.simulate.expectations import mismatches, tool_mismatches
 from reach_cli.offline.simulate.report import Case, Played
 from reach_cli.offline.simulate.scripted_approver import decide, set_up_for
+from reach_cli.offline.simulate.scripted_events import send_event
 from reach_cli.offline.simulate.simulation import Setup, open_simulation
 
 _WHO = ("user_id", "session_id", "caller", "channel", "tenant")
@@ -49,6 +50,9 @@ async def play_scenario(setup: Setup, scenario: Scenario) -> Case:
             await simulation.wait(step.wait)
             turn = await simulation.say(message_of(scenario, step, session_id))
             turn, actions = await decide(simulation, scenario, step, turn)
+            for event in step.events:
+                await send_event(simulation, event)
+                turn, actions = await decide(simulation, scenario, step, turn)
             request = simulation.agents.last_request
             found = mismatches(step, turn, request, fault_scripted=fault_scripted)
             found += tool_mismatches(step, actions, simulation.tools.calls)

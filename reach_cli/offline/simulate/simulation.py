@@ -17,6 +17,7 @@ from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.offline.simulate.isolation import simulated_outbound
 from reach_cli.offline.simulate.scripted_agents import ScriptedAgents
 from reach_cli.offline.simulate.scripted_tools import ScriptedTools
+from reach_cli.offline.traces.later_steps import every_step
 from reach_cli.routing.router import Router
 from reach_cli.tools.live import LiveConnector
 from reach_cli.wiring import open_gateway
@@ -69,15 +70,17 @@ class Simulation:
         after, store = "", self.gateway.services.store
         sql = "SELECT * FROM turns WHERE turn_id > ? AND finished_at IS NOT NULL ORDER BY turn_id"
         while rows := await store.read(f"{sql} LIMIT {_PAGE}", after):
-            await self.setup.traces.transact(*map(_copy, rows))
+            await self.setup.traces.transact(*[await _copy(store, row) for row in rows])
             after = rows[-1]["turn_id"]
 
 
-def _copy(row: Row) -> Statement:
+async def _copy(store: Store, row: Row) -> Statement:
     """Filed under the real time, so that the latest run is listed first and ages as others do."""
-    names = list(row.keys())
-    began = orjson.loads(row["data"])["events"][0]["at"]
-    changed = {"created_at": began, "finished_at": began, "dedupe_key": None}
+    names, turn = list(row.keys()), orjson.loads(row["data"])
+    began = turn["events"][0]["at"]
+    # No run or delivery is copied: a server on that store would carry it on.
+    data = orjson.dumps(turn | {"events": await every_step(store, turn)}).decode()
+    changed = {"created_at": began, "finished_at": began, "dedupe_key": None, "data": data}
     return (
         f"INSERT OR REPLACE INTO turns ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
         [changed.get(name, row[name]) for name in names],

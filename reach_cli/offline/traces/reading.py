@@ -12,15 +12,12 @@ from reach_cli.core.results import Trace, TurnList, TurnSummary
 from reach_cli.core.store import Row, Store
 from reach_cli.core.text import normalize
 from reach_cli.core.turn import Failure, Status
+from reach_cli.offline.traces.later_steps import Event, every_step
 from reach_cli.store import turn_search
-from reach_cli.store.delivery_desk import DeliveryDesk
 from reach_cli.store.turn_search import TurnFilter
 
 MOST_TURNS = 500
 _MOST_READ = 5000
-_DELIVERY_FIELDS = ("status", "kind", "parts", "parts_sent", "error")
-
-Event = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,41 +51,13 @@ async def find_trace(store: Store, start: str, reader: Reader = OPERATOR) -> Tra
         trace_id = only_trace(start, await _completions(store, start, reader))
         rows = reader.own(await turn_search.of_trace(store, trace_id, _MOST_READ))
     turns = [(row, orjson.loads(row["data"])) for row in reversed(rows[:MOST_TURNS])]
-    events = [event for _, turn in turns for event in _events(turn)]
-    events = await with_deliveries(store, trace_id, events)
+    events = [event for _, turn in turns for event in await _events(store, turn)]
     return Trace(
         trace_id,
         [_summary(*each) for each in turns],
         sorted(events, key=lambda event: event["at"]),
         truncated=len(rows) > MOST_TURNS,
     )
-
-
-async def with_deliveries(store: Store, trace_id: str, events: list[Event]) -> list[Event]:
-    """A turn only queues a delivery, and on a condition. The outbox knows what came of it."""
-
-    def is_queued(event: Event) -> bool:
-        return event["event"] == "delivery" and "status" not in event
-
-    if not any(map(is_queued, events)):
-        return events
-    found = await DeliveryDesk(store).find((), trace_id=trace_id, limit=_MOST_READ)
-    outcomes = {
-        each.id: {
-            **{name: getattr(each, name) for name in _DELIVERY_FIELDS},
-            "duration_ms": round((each.updated_at - each.created_at) * 1000, 1),
-        }
-        for each in found
-    }
-    return [
-        _ended(event, outcomes[event["delivery_id"]]) if is_queued(event) else event
-        for event in events
-        if not is_queued(event) or event["delivery_id"] in outcomes
-    ]
-
-
-def _ended(event: Event, outcome: Event) -> Event:
-    return {**event, **outcome, "at": event["at"] + outcome["duration_ms"] / 1000}
 
 
 async def _completions(store: Store, start: str, reader: Reader) -> set[str]:
@@ -180,9 +149,9 @@ def _summary(row: Row, turn: dict[str, Any]) -> TurnSummary:
     )
 
 
-def _events(turn: dict[str, Any]) -> list[Event]:
+async def _events(store: Store, turn: dict[str, Any]) -> list[Event]:
     said = {"text": turn["message"]["text"]}
     return [
         {**event, **(said if event["event"] == "ingress" else {}), "turn_id": turn["turn_id"]}
-        for event in turn["events"]
+        for event in await every_step(store, turn)
     ]
