@@ -99,8 +99,9 @@ def test_the_encoding_may_show_only_late_in_the_file(read):
     assert rows[-1].query == ROWS[0][0]
 
 
-def test_a_log_cut_in_the_middle_of_a_character_loses_only_that_row(read):
-    rows, log = read("cut.jsonl", JSONL.encode() + '{"query": "退'.encode()[:-1])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_log_cut_in_the_middle_of_a_character_loses_only_that_row(read, encoding):
+    rows, log = read("cut.jsonl", (JSONL + '{"query": "退').encode(encoding)[:-1])
     assert [row.query for row in rows] == [query for query, _ in ROWS]
     assert list(faults(log)) == [5]
 

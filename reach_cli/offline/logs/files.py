@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, register_error
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -28,6 +28,10 @@ _GZIP, _ZIP, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON_DOCUMENT = re.compile(r'\[\s*[{"\[\]]|\{\s*\n')
 _WHOLE_OBJECTS = re.compile(r"^\{.*\}\s*\n", re.MULTILINE)
 _SAMPLE_BYTES = 64 * 1024
+
+# Bytes that do not decode become a lone surrogate, which gets their row reported.
+_MARK = "reach.mark"
+register_error(_MARK, lambda error: ("\udcff", cast(UnicodeDecodeError, error).end))
 
 
 def _suffix(path: Path) -> str:
@@ -91,7 +95,7 @@ def read_file(
             return
         expect(lines)
         encoding = encoding_of(sample, source)
-        yield source, _text_records(io.TextIOWrapper(stream, encoding, "surrogateescape"), path)
+        yield source, _text_records(io.TextIOWrapper(stream, encoding, _MARK), path)
 
 
 def _starts_with(stream: IO[bytes], magic: bytes) -> bool:

@@ -70,7 +70,7 @@ def review_log(
         if _dispute(outcome, router):
             disputed.add(key, decision.confidence, outcome)
         elif not row.expected_agent and _is_open(outcome):
-            close.add(key, -replayer.scores(row.query).margin, outcome)
+            close.add(key, -abs(replayer.scores(row.query).margin), outcome)
 
     doubts = [(kept, _dispute(kept.outcome, router) or "") for kept in disputed.best()]
     pool = [k for k in close.best() if hash(key_of(k.outcome.row.query)) not in labelled]
