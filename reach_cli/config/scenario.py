@@ -13,6 +13,9 @@ from reach_cli.core.turn import Status
 
 FAULTS = ("timeout", "down", "cut", "bad_reply")
 
+PlatformFault = Literal["busy", "rate_limit", "token_expired", "refused", "cut"]
+"""With `cut`, the message arrives and the platform's answer does not."""
+
 
 class ScriptedHandoff(Declaration):
     capability: str = Field(description="Who takes over, or `human`.")
@@ -117,6 +120,9 @@ class Step(Setting):
     agent_id: str | None = Field(None, description="Ask for this agent by name.")
     capability: str | None = Field(None, description="Ask for this capability by name.")
     events: tuple[ScriptedEvent, ...] = Field((), description="They arrive once the turn waits.")
+    platform: tuple[PlatformFault, ...] = Field(
+        (), description="With `--channel`: the platform's next sends go wrong in these ways."
+    )
     expect: Expectation = Field(default_factory=Expectation)
 
     @classmethod

@@ -191,3 +191,16 @@ def test_the_samples_scenarios_pass(reach, tmp_path):
         "simulate", "-c", REPO / "sample_registry", "--model=none", "--db", tmp_path / "s.db"
     )
     assert ran.code == 0, ran.out + ran.err
+
+
+def test_a_platform_shows_what_the_user_sees_once(simulate, reach, tmp_path):
+    scenario = (
+        "turns: [{say: parcel, platform: [busy], agents: {orders: '**Soon**'}, expect: orders}]"
+    )
+    ran = simulate(scenario, "--channel=slack", "--format=json")
+    [turn] = ran.json["turns"]
+    assert (ran.code, len(turn["seen"]["messages"])) == (0, 1)
+    assert "Soon" in turn["seen"]["messages"][0] and "made 1 turn" in turn["seen"]["notes"][0]
+    trace = reach("trace", turn["trace_id"], "-c", tmp_path / "project", "--format=json").json
+    assert [e["status"] for e in trace["events"] if e["event"] == "delivery"] == ["delivered"]
+    assert 'did you mean "slack"' in simulate(scenario, "--channel=slak").err

@@ -35,6 +35,10 @@ def simulate(
         float | None,
         typer.Option(parser=_seconds, metavar="TIME", help="How long stand-ins take, such as 2s."),
     ] = None,
+    channel: Annotated[
+        str | None,
+        typer.Option(help="Play this platform: a type such as wecom, or a channel of the project."),
+    ] = None,
     live: Annotated[
         bool, typer.Option("--live", help="Call the real agents, models and read-only tools.")
     ] = False,
@@ -56,6 +60,7 @@ def simulate(
       reach simulate -c sample_registry
       reach simulate -c sample_registry --interactive
       reach simulate -c sample_registry --users 200 --delay 2s
+      reach simulate -c sample_registry --channel wecom
     """
     from reach_cli.cli.event_loop import run_async
     from reach_cli.cli.log_options import open_log
@@ -75,6 +80,8 @@ def simulate(
 
     if interactive and (files or users or junit or output is Format.JSON):
         raise ReachError("--interactive takes no files, --users, --junit or --format json")
+    if channel and users:
+        raise ReachError("--channel plays one user at a time", help="drop it, or --users")
     if live and delay:
         raise ReachError("--delay is for stand-ins, and --live has none", help="drop one of them")
     if junit and junit.suffix.lower() != ".xml":
@@ -92,7 +99,7 @@ def simulate(
         show_log_problems(log)
     with build_progress() as progress:
         router = build_router(registry, model=model, progress=progress)
-    setup = open_setup(router, db, live=live, delay=delay or 0)
+    setup = open_setup(router, db, live=live, delay=delay or 0, channel=channel)
 
     async def played() -> Report:
         async with setup as opened:
@@ -109,7 +116,7 @@ def simulate(
         show_json(report.as_json())
     else:
         where = f" --db {db}" if db else "" if config == HERE else f" -c {config}"
-        show_report(report, verbose=verbose, trace_options=where)
+        show_report(report, verbose=verbose or bool(channel), trace_options=where)
     if report.failed or (report.load and report.load.lost):
         raise typer.Exit(1)
 

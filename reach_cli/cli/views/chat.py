@@ -4,10 +4,12 @@ import asyncio
 import sys
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import replace
+from typing import get_args
 
 from reach_cli.cli.output import note, show, show_error
-from reach_cli.cli.views.simulate import outcome
+from reach_cli.cli.views.simulate import outcome, show_seen
 from reach_cli.cli.views.trace import show_trace
+from reach_cli.config.scenario import PlatformFault
 from reach_cli.core.errors import ReachError
 from reach_cli.core.message import Message
 from reach_cli.core.rate import parse_duration
@@ -21,6 +23,7 @@ _HELP = """Type a message, or:
   /new          start another session
   /wait 30m     let time pass
   /caller NAME  speak as another caller
+  /fail KIND    with --channel, make the next send fail
   /quit"""
 
 
@@ -43,6 +46,11 @@ class _Chat:
                     note(str(error))
             case ["/caller", name]:
                 self._speaker = replace(self._speaker, caller=name)
+            case ["/fail", *kinds] if platform := self._simulation.platform:
+                known = get_args(PlatformFault)
+                if not kinds or not set(kinds) <= set(known):
+                    raise ReachError(f"a send fails with one of: {', '.join(known)}")
+                platform.fail(*(fault for kind in kinds for fault in known if fault == kind))
             case [first, *_] if first.startswith("/"):
                 note(_HELP)
             case [_, *_]:
@@ -50,9 +58,13 @@ class _Chat:
 
     async def _say(self, text: str) -> None:
         turn = await self._simulation.say(replace(self._speaker, text=text))
+        seen = await self._simulation.seen()
         await self._simulation.keep_traces()
         played, self._last_trace = Played.of("", turn), turn.trace_id
-        show(played.answer or f"error: {played.error}")
+        if seen:
+            show_seen(seen)
+        elif played.answer or played.error:
+            show(played.answer or f"error: {played.error}")
         show(f"  ({outcome(played)})")
 
 

@@ -4,11 +4,15 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from reach_cli.cli.output import one_line, show, show_table
 from reach_cli.cli.views.trace import duration, short_id
 from reach_cli.core.logs import logger
 from reach_cli.offline.simulate.report import Case, Load, Played, Report
+
+if TYPE_CHECKING:
+    from reach_cli.offline.platforms.rehearsal import Seen
 
 _MOST_LISTED = 50
 _MOST_FAILURES = 20
@@ -53,13 +57,23 @@ def outcome(turn: Played) -> str:
     return f"{turn.agent or 'no agent'}, {turn.status}{how}"
 
 
+def show_seen(seen: "Seen", indent: str = "") -> None:
+    for message in seen.messages:
+        first, *rest = message.splitlines() or [""]
+        show("\n".join([f"{indent}┌ {first}", *(f"{indent}│ {line}" for line in rest)]))
+    for remark in seen.notes:
+        show(f"{indent}({one_line(remark, 300)})")
+
+
 def _show_case(case: Case, every_turn: bool, trace_options: str) -> None:
     verdict = "FAIL" if case.failed else "ok" if case.judged else "-"
     show(f"{verdict:<5}{one_line(case.name)}")
     for turn in case.turns:
         if every_turn or turn.mismatches:
             show(f'     "{one_line(turn.query)}" -> {outcome(turn)}')
-            if said := turn.answer or turn.error:
+            if turn.seen:
+                show_seen(turn.seen, indent="       ")
+            elif said := turn.answer or turn.error:
                 show(f"       {one_line(said, 160)}")
         for mismatch in turn.mismatches:
             show(f"       {mismatch.place}: {one_line(str(mismatch), 400)}")

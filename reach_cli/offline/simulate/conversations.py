@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from reach_cli.config.registry import Registry
@@ -12,6 +13,7 @@ from reach_cli.offline.logs import LogRow
 from reach_cli.offline.replay.outcome import receiver
 from reach_cli.offline.simulate.expectations import unforeseen
 from reach_cli.offline.simulate.report import Case, Mismatch, Played, Report
+from reach_cli.offline.simulate.scenarios import new_session_id
 from reach_cli.offline.simulate.simulation import Setup, open_simulation
 
 T = TypeVar("T")
@@ -41,18 +43,21 @@ async def side_by_side(items: Iterable[T], work: Callable[[T], Awaitable[None]],
 
 
 async def play_log(setup: Setup, conversations: Sequence[Conversation]) -> Report:
+    run_id = new_session_id()
     cases: dict[int, Case] = {}
     played: dict[int, Played] = {}
 
     async def play(conversation: Conversation) -> None:
         (start, first), started = conversation[0], time.perf_counter()
         name, last_at = first.session_id or first.place, None
+        session_id = first.session_id or f"{run_id}_{start + 1}"
         for position, row in conversation:
             if last_at and row.timestamp:
-                simulation.clock.advance_here(max(row.timestamp - last_at, 0))
+                advance(max(row.timestamp - last_at, 0))
             last_at = row.timestamp or last_at
-            turn = await simulation.say(row.message())
-            played[position] = Played.of(name, turn, _judge(row, turn, setup.router.registry))
+            turn = await simulation.say(replace(row.message(), session_id=session_id))
+            found = _judge(row, turn, setup.router.registry)
+            played[position] = Played.of(name, turn, found, await simulation.seen())
         cases[start] = Case(
             name,
             first.source,
@@ -62,7 +67,10 @@ async def play_log(setup: Setup, conversations: Sequence[Conversation]) -> Repor
         )
 
     async with open_simulation(setup, rates=False) as simulation:
-        await side_by_side(conversations, play, 1 if setup.live else _AT_ONCE)
+        # Real agents are spared a flood, and a platform has one screen.
+        alone = setup.live or setup.channel
+        advance = simulation.clock.advance if alone else simulation.clock.advance_here
+        await side_by_side(conversations, play, 1 if alone else _AT_ONCE)
     return Report([cases[at] for at in sorted(cases)], [played[at] for at in sorted(played)])
 
 

@@ -18,13 +18,22 @@ from reach_cli.wiring import SIMULATE_DB, open_store
 
 @asynccontextmanager
 async def open_setup(
-    router: Router, db: Path | None = None, *, live: bool = False, delay: float = 0
+    router: Router,
+    db: Path | None = None,
+    *,
+    live: bool = False,
+    delay: float = 0,
+    channel: str | None = None,
 ) -> AsyncIterator[Setup]:
     root, settings = router.registry.root, router.registry.settings
+    if channel:
+        from reach_cli.offline.platforms.rehearsal import account_to_play
+
+        account_to_play(settings, channel)  # refuses before anything is stored
     async with open_store(root, settings, db or root / SIMULATE_DB, create=True) as traces:
         if db is None:
             await expire(traces, SystemClock.now(), settings.state.keep_traces)
-        yield Setup(router, traces, live, delay)
+        yield Setup(router, traces, live, delay, channel)
 
 
 async def play(

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from reach_cli.core.decision import Via
 from reach_cli.core.turn import Status, Turn
+
+if TYPE_CHECKING:
+    from reach_cli.offline.platforms.rehearsal import Seen
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +42,16 @@ class Played:
     turn_id: str
     trace_id: str
     mismatches: Sequence[Mismatch]
+    seen: "Seen | None"
 
     @classmethod
-    def of(cls, scenario: str, turn: Turn, mismatches: Sequence[Mismatch] = ()) -> "Played":
+    def of(
+        cls,
+        scenario: str,
+        turn: Turn,
+        mismatches: Sequence[Mismatch] = (),
+        seen: "Seen | None" = None,
+    ) -> "Played":
         decision = turn.decision
         return cls(
             scenario,
@@ -58,6 +68,7 @@ class Played:
             turn.turn_id,
             turn.trace_id,
             mismatches,
+            seen,
         )
 
 

@@ -47,6 +47,8 @@ async def play_scenario(setup: Setup, scenario: Scenario) -> Case:
             )
             simulation.agents.follow(script)
             simulation.tools.follow(scenario.tools | step.tools)
+            if simulation.platform:
+                simulation.platform.fail(*step.platform)
             await simulation.wait(step.wait)
             turn = await simulation.say(message_of(scenario, step, session_id))
             turn, actions = await decide(simulation, scenario, step, turn)
@@ -56,5 +58,5 @@ async def play_scenario(setup: Setup, scenario: Scenario) -> Case:
             request = simulation.agents.last_request
             found = mismatches(step, turn, request, fault_scripted=fault_scripted)
             found += tool_mismatches(step, actions, simulation.tools.calls)
-            played.append(Played.of(name, turn, found))
+            played.append(Played.of(name, turn, found, await simulation.seen()))
     return Case(name, scenario.place().path, played, time.perf_counter() - started)

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -22,6 +23,9 @@ from reach_cli.routing.router import Router
 from reach_cli.tools.live import LiveConnector
 from reach_cli.wiring import open_gateway
 
+if TYPE_CHECKING:
+    from reach_cli.offline.platforms.rehearsal import Rehearsal, Seen
+
 _PAGE = 1000
 
 
@@ -34,6 +38,8 @@ class Setup:
     """Gets the finished turns, for `reach trace` and `reach stats`."""
     live: bool = False
     delay: float = 0
+    channel: str | None = None
+    """The platform that every message comes through."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,14 @@ class Simulation:
     clock: SimulatedClock
     agents: ScriptedAgents
     tools: ScriptedTools
+    platform: "Rehearsal | None"
 
     async def say(self, message: Message) -> Turn:
         """A message that is turned away at the door comes back as a failed turn, not stored."""
         run = self.gateway.open(message)
         try:
+            if self.platform:
+                return await self.platform.say(message)
             return await self.latest(await self.gateway.answer(run))
         except ReachError as error:
             run.fail(error)
@@ -59,6 +68,10 @@ class Simulation:
             return turn
         await self.gateway.services.jobs.idle()
         return await self.gateway.turns.get(turn.turn_id) or turn
+
+    async def seen(self) -> "Seen | None":
+        """What the platform has shown the user since this was last asked."""
+        return await self.platform.seen() if self.platform else None
 
     async def wait(self, seconds: float) -> None:
         """Let time pass, and do what falls due."""
@@ -87,6 +100,16 @@ async def _copy(store: Store, row: Row) -> Statement:
     )
 
 
+def _platform(gateway: Gateway, setup: Setup) -> "Rehearsal | None":
+    """Players take the place of all the project's channels, so that no notification goes out."""
+    if not setup.channel and not gateway.registry.settings.channels:
+        return None
+    from reach_cli.offline.platforms.rehearsal import Rehearsal
+
+    rehearsal = Rehearsal(gateway, setup.channel)
+    return rehearsal if setup.channel else None
+
+
 @asynccontextmanager
 async def open_simulation(setup: Setup, *, rates: bool = True) -> AsyncIterator[Simulation]:
     """Without `rates` no rate limit holds, which suits turns that are played with no pauses."""
@@ -109,6 +132,6 @@ async def open_simulation(setup: Setup, *, rates: bool = True) -> AsyncIterator[
                 durable=False,
             )
         )
-        simulation = Simulation(setup, gateway, clock, agents, tools)
+        simulation = Simulation(setup, gateway, clock, agents, tools, _platform(gateway, setup))
         stack.push_async_callback(simulation.keep_traces)
         yield simulation
