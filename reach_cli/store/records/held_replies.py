@@ -10,7 +10,7 @@ from reach_cli.core.reply import Attachment
 from reach_cli.core.store import Statement, Store
 from reach_cli.core.turn import Turn
 from reach_cli.store.records.actions import OPEN
-from reach_cli.store.table import Index, Table, require
+from reach_cli.store.table import Index, Table, require_row
 
 _TURN_IS_GONE = "NOT EXISTS (SELECT 1 FROM turns WHERE turns.turn_id = {}.turn_id)"
 _THEIR_TURNS = "turn_id IN (SELECT turn_id FROM turns WHERE :person) RETURNING 1"
@@ -50,9 +50,9 @@ def _adapter() -> TypeAdapter[HeldReply]:
 
 def await_action(turn: Turn, owner: str, action_id: str) -> list[Statement]:
     """These also keep a turn that was forgotten or taken over from starting an action."""
-    running = "SELECT 1 FROM turns WHERE turn_id = ? AND owner = ? AND finished_at IS NULL"
+    running = "turns WHERE turn_id = ? AND owner = ? AND finished_at IS NULL"
     return [
-        require(f"EXISTS ({running})", turn.turn_id, owner),
+        require_row(running, turn.turn_id, owner),
         (
             "INSERT INTO awaited_actions VALUES (?, ?) ON CONFLICT DO NOTHING",
             (turn.turn_id, action_id),
@@ -74,8 +74,8 @@ def release(turn_id: str) -> list[Statement]:
 
 
 def still_held(turn_id: str, *, told_unknown: bool) -> Statement:
-    held = "SELECT 1 FROM held_replies WHERE turn_id = ? AND told_unknown = ?"
-    return require(f"EXISTS ({held})", turn_id, int(told_unknown))
+    held = "held_replies WHERE turn_id = ? AND told_unknown = ?"
+    return require_row(held, turn_id, int(told_unknown))
 
 
 class HeldReplies:
