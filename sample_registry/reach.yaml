@@ -18,6 +18,10 @@ routing:
     - name: tracking number
       pattern: '\b(SF|YT|JD)\d{12,13}\b'
       capability: order.track
+    - name: refund of a named order
+      pattern: 'ORD\d{10}'
+      keywords: [全额退款, full refund]
+      capability: returns.refund_order
   # What people ask a shop's chat window that no agent should get.
   out_of_scope:
     - Tell me a joke

@@ -146,9 +146,7 @@ class Wording(Declaration):
 class Workflow(Declaration):
     name: str = Field(description="How capabilities and commands name the workflow.")
     description: str = Field("", description="What it does.")
-    steps: tuple[Step, ...] = Field(
-        min_length=1, max_length=MOST_STEPS, description="In any order; see `needs`."
-    )
+    steps: tuple[Step, ...] = Field(max_length=MOST_STEPS, description="In any order; see `needs`.")
     reply: Annotated[
         tuple[Wording, ...],
         BeforeValidator(_listed, json_schema_input_type=str | list[Wording]),

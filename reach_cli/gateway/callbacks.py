@@ -22,7 +22,6 @@ CALLBACK = "callback"
 
 _TIMEOUT_SECONDS = 15
 _KEEP_UNSENT_SECONDS = 86400
-_FAILURES = (Status.FAILED, Status.PARTIAL, Status.EXPIRED, Status.UNKNOWN)
 
 
 def check_url(settings: Callbacks | None, text: str) -> URL:
@@ -68,7 +67,7 @@ def announcement(turn: Turn) -> dict[str, Any]:
     """The same for a callback and a WebSocket."""
     return {
         "session_id": turn.message.session_id,
-        "event": f"agent.response.{'failed' if turn.status in _FAILURES else 'completed'}",
+        "event": f"agent.response.{'failed' if turn.has_failed else 'completed'}",
         "payload": turn.result(),
     }
 

@@ -25,6 +25,8 @@ def cycles(workflow: Workflow, registry: Registry) -> Iterator[Finding]:
 
 
 def step_names(workflow: Workflow, registry: Registry) -> Iterator[Finding]:
+    if not workflow.steps and workflow.is_intact("steps"):
+        yield Finding("there are no steps", workflow.place("steps"), "add one")
     for step, first in repeats(workflow.steps, lambda step: step.id):
         yield Finding(
             f'two steps have the id "{step.id}"',

@@ -7,6 +7,8 @@ each workflow hands its job back to the gateway's loop.
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from contextvars import Context
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -78,6 +80,11 @@ def _config(database: Path | str, executor_id: str) -> DBOSConfig:
     }
 
 
+async def _on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+    # In a fresh context, or DBOS would take a job that another submits for that one's child.
+    return await asyncio.wrap_future(Context().run(asyncio.run_coroutine_threadsafe, work, loop))
+
+
 async def _listed(**filters: Any) -> list[Any]:
     return await DBOS.list_workflows_async(load_input=False, load_output=False, **filters)
 
@@ -114,7 +121,7 @@ class DbosHost:
 
     async def _call(self, work: Coroutine[Any, Any, T]) -> T:
         try:
-            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._loop))
+            return await _on(self._loop, work)
         except (dbos_errors.DBOSException, SQLAlchemyError) as error:
             reason = redact(str(getattr(error, "orig", error)).partition("\n")[0])
             raise StoreUnavailable(
@@ -128,7 +135,7 @@ class DbosHost:
             if _host is self:
                 await asyncio.wait((self._jobs.start(self._work(name)),))
 
-        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work(), self._gateway_loop))
+        await _on(self._gateway_loop, work())
         self._has_litter = True
 
     async def run(self, name: str) -> bool:
@@ -149,7 +156,8 @@ class DbosHost:
                     return False
                 await DBOS.delete_workflow_async(name)
             else:
-                await handle.get_result()
+                with suppress(dbos_errors.DBOSBaseException):  # Taken over meanwhile.
+                    await handle.get_result()
                 return True
 
     async def in_hand(self, names: list[str]) -> set[str]:

@@ -49,6 +49,9 @@ capabilities:
       - 钱会原路退回吗
       - 帮我申请退款
       - 退款被拒绝了怎么办
+  - id: returns.refund_order
+    description: Paying one order back in full. 为一个订单办理全额退款。
+    workflow: refund_flow
 channels:
   - type: http
     endpoint: /returns

@@ -13,6 +13,7 @@ from reach_cli.core.workflow_run import RunStatus, StepStatus, WorkflowRun
 from reach_cli.gateway.action_notices import how_things_stand, speaks_chinese
 from reach_cli.gateway.memory import Memory
 from reach_cli.gateway.run import Run
+from reach_cli.store.patience import patiently
 from reach_cli.store.records.runs import Runs
 from reach_cli.store.table import require
 from reach_cli.workflows.dag import plans
@@ -67,13 +68,16 @@ async def start_workflow(run: Run, agent: Agent) -> bool:
     started.message = replace(started.message, text=run.text)
     not_forgotten = require("EXISTS (SELECT 1 FROM turns WHERE turn_id = ?)", turn.turn_id)
     with suppress(Conflict):  # The turn started it before a crash.
-        await services.store.transact(not_forgotten, *store_new(started, given))
+        await patiently(lambda: services.store.transact(not_forgotten, *store_new(started, given)))
     services.jobs.submit(RUN_JOB, started.run_id)
     turn.agent = agent.name
     if turn.step is None:
         turn.run_id = started.run_id
-    stands = await Runs(services.store).at_rest(services.bus, started.run_id, workflow.reply_wait)
-    tell_outcome(run, stands, await services.actions.records.several(stands.action_ids))
+    runs, actions = Runs(services.store), services.actions.records
+    stands = await patiently(
+        lambda: runs.at_rest(services.bus, started.run_id, workflow.reply_wait)
+    )
+    tell_outcome(run, stands, await patiently(lambda: actions.several(stands.action_ids)))
     return True
 
 

@@ -1,4 +1,4 @@
-"""Two steps have one id, or a step would overwrite `input`.
+"""A workflow has no steps, two with one id, or one that would overwrite `input`.
 
 The id is how `needs`, expressions and `reach workflow retry` name a step. Rename it. Steps that
 are meant to write the same blackboard key say so with `writes`.
