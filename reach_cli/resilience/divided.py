@@ -1,7 +1,7 @@
 """Limits for processes that cannot ask each other: each keeps to its share."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from reach_cli.core.clock import Clock
 from reach_cli.core.rate import Rate
@@ -20,5 +20,7 @@ class DividedLimiter(LocalLimiter):
             rate = Rate(count, rate.seconds * max(1, processes / rate.count))
         return await super().hit(key, rate)
 
-    def slot(self, key: str, limit: int, wait: float) -> AbstractAsyncContextManager[None]:
-        return super().slot(key, max(1, limit // self._processes()), wait)
+    @asynccontextmanager
+    async def slot(self, key: str, limit: int, wait: float) -> AsyncIterator[None]:
+        async with super().slot(key, max(1, limit // self._processes()), wait):
+            yield

@@ -2,7 +2,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from tests.support.scripted_server import scripted
 from tests.support.servers import served
+
+__all__ = ["scripted"]
 
 ADMIN, TEAM = "admin-key-0123456789", "team-key-0123456789"
 KEYS = [

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from reach_cli.core.errors import Conflict
-from reach_cli.store.table import require
+from reach_cli.store.table import require, require_row
 
 PUT = "INSERT INTO signing_keys VALUES (?, ?)"
 COUNT_UP = (
@@ -90,3 +90,16 @@ async def test_processes_that_write_the_same_rows_lose_no_update(open_store):
         *(each.transact((COUNT_UP, (chance.choice("abcde"),))) for each in stores * 100)
     )
     assert (await stores[0].read("SELECT SUM(expires_at) FROM leases"))[0][0] == 300
+
+
+async def test_of_processes_that_require_one_row_as_it_was_only_one_goes_on(open_store):
+    stores = await asyncio.gather(*(open_store() for _ in range(4)))
+    for name in map(str, range(30)):
+        await stores[0].transact((PUT, (name, "free")))
+        take = (
+            require_row("signing_keys WHERE name = ? AND value = 'free'", name),
+            ("UPDATE signing_keys SET value = 'taken' WHERE name = ?", (name,)),
+        )
+        tries = (store.transact(*take) for store in stores)
+        outcomes = await asyncio.gather(*tries, return_exceptions=True)
+        assert sum(isinstance(each, Conflict) for each in outcomes) == 3

@@ -4,7 +4,13 @@ import logging
 import os
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from reach_cli.core.action import Action
@@ -26,6 +32,7 @@ class Metrics(logging.Handler):
     def __init__(self, gateway: Gateway) -> None:
         super().__init__(logging.WARNING)
         self._gateway = gateway
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.collectors = own = CollectorRegistry()
         if SHARED_FOLDER in os.environ:
             own = CollectorRegistry()

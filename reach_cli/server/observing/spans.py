@@ -27,7 +27,7 @@ def export_request(turns: Sequence[tuple[Turn, TraceContext]], otlp: Otlp, insta
     scope.scope.name = "reach"
     for turn, context in turns:
         scope.spans.extend(_TurnSpans(turn, context).all(with_text=otlp.include_text))
-    return request.SerializeToString()
+    return bytes(request.SerializeToString())
 
 
 class _TurnSpans:
