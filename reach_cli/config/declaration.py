@@ -80,7 +80,7 @@ class Declaration(BaseModel):
 
     def is_intact(self, *keys: str) -> bool:
         """Whether these fields, or all, are as typed, with no faulty part left out."""
-        lost = getattr(self._origin.value, "lost", set())
+        lost: set[str] = getattr(self._origin.value, "lost", set())
         return lost.isdisjoint(keys) if keys else not lost
 
     @classmethod

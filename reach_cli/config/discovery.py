@@ -8,6 +8,7 @@ from typing import Any
 
 from reach_cli.config.complaints import closest_key
 from reach_cli.config.settings import Settings
+from reach_cli.core import bounds
 from reach_cli.core.errors import ReachError
 
 SETTINGS_FILE = "reach.yaml"
@@ -15,7 +16,6 @@ SETTINGS_NAMES = (SETTINGS_FILE, "reach.yml")
 SUFFIXES = (".yaml", ".yml")
 AGENTS, TOOLS, WORKFLOWS, SCENARIOS = "agents", "tools", "workflows", "scenarios"
 
-_MOST_FOLDERS = 2000
 _NEVER_ENTERED = {SCENARIOS, "node_modules", "__pycache__", "__MACOSX"}
 
 
@@ -63,9 +63,9 @@ def yaml_files(folder: Path, skipped: Collection[Path] = ()) -> Iterator[Path]:
             folders.clear()
             continue
         seen.add(real)
-        if len(seen) > _MOST_FOLDERS:
+        if len(seen) > bounds.PROJECT_FOLDERS:
             raise ReachError(
-                f"{folder} has more than {_MOST_FOLDERS:,} folders to search for agents",
+                f"{folder} has more than {bounds.PROJECT_FOLDERS:,} folders to search for agents",
                 help="name a project with -c, or start one: reach init",
             )
         folders[:] = sorted(

@@ -26,6 +26,7 @@ _WIDE_BRACKETED = re.compile("[【［][^】］]*[】］]")
 _SUSPECT_STARTS = frozenset(f"-－–—•·●{ODD_SPACES}“”＂‘’")
 _STANDARD_TAG = "tag:yaml.org,2002:"
 _STANDARD_TAGS = {_STANDARD_TAG + name for name in ("str", "int", "float", "bool", "seq", "map")}
+_MOST_DUPLICATES = 500
 _CHARACTERS_PER_VALUE = 200
 
 
@@ -56,6 +57,9 @@ class _Reader:
             while not isinstance(event := self._next(), yaml.StreamEndEvent):
                 if isinstance(event, yaml.NodeEvent):
                     found.append(self._value(event, 0))
+                if len(found) > bounds.YAML_DOCUMENTS:
+                    message = f"more than {bounds.YAML_DOCUMENTS:,} documents"
+                    raise self._refuse(event, message, "split the file")
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error) from None
         return [document for document in found if document is not None]
@@ -127,6 +131,8 @@ class _Reader:
         if depth > bounds.YAML_DEPTH:
             message = f"nested more than {bounds.YAML_DEPTH} levels deep"
             raise self._refuse(event, message, "flatten it")
+        if self._values > bounds.YAML_VALUES:
+            raise self._refuse(event, f"more than {bounds.YAML_VALUES:,} values", "split the file")
         before = self._values
         self._values += 1
         value: Any
@@ -208,7 +214,7 @@ class _Reader:
                 merged += value if isinstance(value, list) else [value]
             elif names.setdefault(name, name) is name:
                 fields[name] = value
-            else:
+            elif len(self.problems) < _MOST_DUPLICATES:
                 fields.lost.add(name)
                 self._report_duplicate(name, names[name])
         for defaults in merged:

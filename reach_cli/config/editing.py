@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import yaml
+
 from reach_cli.config.document import read_yaml
 from reach_cli.config.splicing import Splicer
 from reach_cli.config.validation import InvalidFiles
@@ -59,7 +61,11 @@ def _edit(text: str, path: KeyPath, value: Any, document: int, *, appending: boo
     expected = _documents(text) or [None]
     (typed_in,) = _documents(inline([value]))[0] if value is not None else (None,)
     expected[document] = _changed(expected[document], path, typed_in, appending)
-    splicer = Splicer(text, document)
+    try:
+        splicer = Splicer(text, document)
+    except yaml.YAMLError:
+        # One anchor name given twice: legal, but PyYAML will not compose it.
+        raise _cannot_edit(path) from None
     edited = splicer.append(path, value) if appending else splicer.set(path, value)
     # Anchors and merges make one place stand for several, so the result is read back.
     documents, problems = read_yaml(edited, "the file")

@@ -15,7 +15,6 @@ from reach_cli.config.discovery import (
     Layout,
     reads_as_settings,
     settings_file,
-    yaml_files,
 )
 from reach_cli.config.document import BAD_YAML, read_yaml
 from reach_cli.config.registry import Registry
@@ -75,8 +74,7 @@ def read_project(config: Path, also: Iterable[Path] = ()) -> tuple[Registry, lis
     layout = Layout.of(project_root(config), settings)
     # Which folder holds the agents is unknown, and a guess would bring false findings.
     is_lost = any(problem.code == BAD_YAML for problem in problems) and layout.agents == layout.root
-    extra = [file for path in also for file in (yaml_files(path) if path.is_dir() else [path])]
-    found = [] if is_lost else [*layout.declaration_files(), *extra]
+    found = [] if is_lost else [*layout.declaration_files(), *also]
     if not files and problems:
         return read_paths(layout, found, problems=problems)
     return read_paths(layout, found, files)
@@ -116,6 +114,10 @@ def read_files(root: Path, files: Mapping[str, str]) -> tuple[Registry, list[Dia
         documents, faults = read_yaml(files[path], path)
         documents, misplaced = _of_kind(kind, documents, path)
         found, wrong = validate_all(kind, documents, path, files[path])
+        if kind is not Settings and not files[path].strip():
+            # Most likely a failed save, and its agent would silently be gone.
+            message, help = "this file is empty", "fill it in, or remove it"
+            faults.append(Diagnostic(MISPLACED_FILE, Severity.ERROR, message, Place(path), help))
         declared += found
         problems += faults + misplaced + wrong
 
@@ -229,7 +231,7 @@ def _of_kind(
 def _not_an_agent(document: Any) -> str | None:
     if isinstance(document, list):
         return "give each agent its own file, or part them with a line of ---"
-    if not isinstance(document, dict):
+    if not isinstance(document, dict) or "capabilities" in document:
         return None
     keys = {closest_key(key, Agent.model_fields) for key in document}
     if "capabilities" in keys:

@@ -49,7 +49,8 @@ class _AsPeopleTypeIt(GenerateJsonSchema):
         return {"anyOf": [super().bool_schema(schema), {"enum": ["yes", "no"]}, _VARIABLE]}
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        described = super().model_schema(schema) | {"patternProperties": {"^x-": {}}}
+        described = super().model_schema(schema)
+        described["patternProperties"] = {"^x-": {}}
         kind = schema["cls"]
         # `properties` and `required` hold only for objects, so a shorthand just adds its type.
         short = [

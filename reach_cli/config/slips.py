@@ -18,6 +18,7 @@ _QUOTE_IT = "put the text in single quotes"
 # The group `at` is what the carets point to. The first that matches a line is its cause.
 _SLIPS = [
     (r"^(?P<at><{7}|={7}|>{7})", "an unfinished merge", "resolve the conflict"),
+    (r"^(?P<at>```)", "a Markdown code fence", "remove it, and the one at the end"),
     (r"^ *(?P<at>\t+)[ \t]*[^\s#]", "a tab indents this line", "YAML indents with spaces only"),
     (
         rf"^[ -]*(?:{_KEY}:)?(?P<at>[{ODD_SPACES}]+)\s*\S",

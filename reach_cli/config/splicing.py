@@ -24,7 +24,7 @@ class Splicer:
         self._newline = match[0] if (match := re.search("\r\n?|\n", text)) else "\n"
         self._line_starts = [0, *accumulate(map(len, split_lines(text))), len(text)]
         roots = [root for root in yaml.compose_all(text, Loader=LOADER) if not _is_null(root)]
-        self._root = roots[document] if roots else None
+        self._root: Any = roots[document] if roots else None
 
     def set(self, path: Sequence[str | int], value: Any) -> str:
         parent, key, node, rest = self._descend(path)
@@ -48,7 +48,8 @@ class Splicer:
 
     def _descend(self, path: Sequence[str | int]) -> tuple[Any, Any, Any, Sequence[str | int]]:
         """The deepest node on the path, with its parent and key, and the steps left over."""
-        parent, key, node = None, None, self._root
+        parent: Any = None
+        key, node = None, self._root
         for depth, step in enumerate(path):
             if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
                 parent, key, node = node, None, node.value[step]
@@ -98,7 +99,7 @@ class Splicer:
             start = end
         written = []
         for item in items:
-            same = kept.get(_gist(yaml.compose(inline([item]), Loader=LOADER).value[0]))
+            same = kept.get(_gist(yaml.compose(inline(item), Loader=LOADER)))
             written += [same.pop(0)] if same else block([item], self._dash_column(old))
         return self._newline.join(written)
 

@@ -22,6 +22,7 @@ WRONG_VALUE = "R104"
 MISSING_KEY = "R105"
 
 _MOST_LISTED = 100
+_MOST_FAULTS = 500
 
 D = TypeVar("D", bound=Declaration)
 
@@ -68,7 +69,9 @@ def validate(
     declaration, faults = _attempt(kind, source)
     problems: dict[tuple[Place, str], Diagnostic] = {}
     # A misspelt key is read as what was meant, so its value is checked and nothing seems missing.
-    while respelt := [problem for fault in faults if (problem := fault.respell())]:
+    while len(faults) < _MOST_FAULTS and (
+        respelt := [problem for fault in faults if (problem := fault.respell())]
+    ):
         problems |= {(problem.place, problem.code): problem for problem in respelt}
         declaration, faults = _attempt(kind, source)
     for fault in faults:
@@ -77,7 +80,7 @@ def validate(
         sameness = problem.message if problem.code == MISSING_KEY else problem.code
         problems.setdefault((problem.place, sameness), problem)
     # What fails from here on follows from what was taken out.
-    while faults and _take_out(faults):
+    while 0 < len(faults) < _MOST_FAULTS and _take_out(faults):
         declaration, faults = _attempt(kind, source)
     return declaration, list(problems.values())
 
@@ -137,6 +140,9 @@ class _Fault:
     def respell(self) -> Diagnostic | None:
         holder = self.holder
         if not self.is_unknown_key or not hasattr(holder, "read_as") or self.key not in holder:
+            return None
+        # Through an anchor one mapping may be read as two kinds, which would rename it for ever.
+        if self.key in keys_of(holder.read_as):
             return None
         free = [key for key in keys_of(holder.read_as) if holder.get(key) is None]
         meant = closest_key(self.key, free)
@@ -201,7 +207,8 @@ def _attempt(kind: type[D], source: _Source) -> tuple[D | None, list[_Fault]]:
     try:
         return kind.model_validate(source.value), []
     except ValidationError as error:
-        return None, [_Fault(detail, source) for detail in error.errors(include_url=False)]
+        details = error.errors(include_url=False)[:_MOST_FAULTS]
+        return None, [_Fault(detail, source) for detail in details]
 
 
 def _take_out(faults: list[_Fault]) -> bool:

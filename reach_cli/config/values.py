@@ -1,5 +1,6 @@
 """The values of a YAML file, which remember where they stand and how they were typed."""
 
+import math
 import re
 from typing import Any
 
@@ -7,8 +8,9 @@ from reach_cli.core.place import Place
 
 NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _BOOLEANS = {"true": True, "false": False}
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
-_FLOAT = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+|(\.[0-9]+)?[eE][-+]?[0-9]{1,2})")
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,19})")
+_JSON_INTEGERS = range(-(2**63), 2**64)
+_FLOAT = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+|(\.[0-9]+)?[eE][-+]?[0-9]{1,3})")
 
 
 class Scalar(str):
@@ -71,8 +73,8 @@ def typed(value: Any) -> Any:
             return None
         if value.lower() in _BOOLEANS:
             return _BOOLEANS[value.lower()]
-        if _INTEGER.fullmatch(value):
+        if _INTEGER.fullmatch(value) and int(value) in _JSON_INTEGERS:
             return int(value)
-        if _FLOAT.fullmatch(value):
+        if _FLOAT.fullmatch(value) and math.isfinite(float(value)):
             return float(value)
     return str(value)

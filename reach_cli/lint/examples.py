@@ -51,7 +51,7 @@ def examples_of(registry: Registry) -> list[Example]:
         teams = teams_of(registry)
         found = list(aliases_of(registry))
         for agent in registry.declared_agents:
-            for holder in (agent, *agent.capabilities):
+            for holder in with_capabilities(agent):
                 found += _texts(agent, teams[agent.name], holder, "examples")
         _examples[registry] = found
     return _examples[registry]
@@ -73,9 +73,13 @@ def teams_of(registry: Registry) -> Mapping[str, str]:
     return {name: min(team) for name, team in teams.items()}
 
 
+def with_capabilities(agent: Agent) -> list[Agent | Capability]:
+    """Whatever has a description and examples."""
+    return [agent, *agent.capabilities]
+
+
 def count_examples(agent: Agent) -> int:
-    in_capabilities = sum(len(capability.examples) for capability in agent.capabilities)
-    return len(agent.aliases) + len(agent.examples) + in_capabilities
+    return len(agent.aliases) + sum(len(holder.examples) for holder in with_capabilities(agent))
 
 
 def learns_from_wording(registry: Registry) -> bool:

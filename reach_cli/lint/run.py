@@ -1,11 +1,15 @@
 """Runs the rules over whatever could be read of a project."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Diagnostic, Severity
 from reach_cli.lint.catalogue import catalogue, find_rule
 from reach_cli.lint.finding import Finding
+
+_MOST_FINDINGS = 2000
+"""Of one rule. Nobody reads more, and a generated file may have a million."""
 
 
 def lint(
@@ -30,7 +34,7 @@ def lint(
         if rule.check and wanted and rule.code not in ignored:
             found += [
                 Diagnostic(rule.code, rule.severity, it.message, it.place, it.help, it.related)
-                for it in rule.check(registry)
+                for it in islice(rule.check(registry), _MOST_FINDINGS)
                 if not follows_from_a_fault(it)
             ]
     # An anchor that is used twice has its faults twice.

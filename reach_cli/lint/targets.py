@@ -2,12 +2,22 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reach_cli.config.discovery import AGENTS, SCENARIOS, TOOLS, WORKFLOWS, Layout, settings_file
-from reach_cli.config.project import is_settings, project_root, read_paths, read_project
+from reach_cli.config.discovery import (
+    AGENTS,
+    SCENARIOS,
+    TOOLS,
+    WORKFLOWS,
+    Layout,
+    settings_file,
+    yaml_files,
+)
+from reach_cli.config.project import is_settings, project_root, read_file, read_paths, read_project
 from reach_cli.config.registry import Registry
+from reach_cli.config.scenario import Scenario
+from reach_cli.config.validation import read_declarations
 from reach_cli.core.diagnostic import Diagnostic
 
 
@@ -38,11 +48,24 @@ def targets(paths: Sequence[Path], config: Path) -> Iterator[Target]:
     for whole in dict.fromkeys(wholes):
         yield Target(*read_project(whole), asked=())
     for project, asked in parts.items():
-        inside = [path for path in asked if SCENARIOS not in path.parts[len(project.parts) - 1 :]]
-        yield Target(*read_project(project, also=inside), asked)
+        yield _with_scenarios(project, asked)
     if loose:
         root = Path(os.path.commonpath([path.parent for path in loose]))
         yield Target(*read_paths(Layout(root, root), loose), asked=())
+
+
+def _with_scenarios(project: Path, asked: Sequence[Path]) -> Target:
+    """Scenarios are no part of a registry, so they are checked only when they are named."""
+    root = project_root(project)
+    named = [file for path in asked for file in (yaml_files(path) if path.is_dir() else [path])]
+    scenarios = [path for path in named if SCENARIOS in path.relative_to(root).parts]
+    registry, faults = read_project(project, also=[it for it in named if it not in scenarios])
+    texts = {}
+    for path in scenarios:
+        name = path.relative_to(root).as_posix()
+        texts[name] = read_file(path, name).text
+        faults += read_declarations(Scenario, texts[name], name)[1]
+    return Target(replace(registry, files={**registry.files, **texts}), faults, asked)
 
 
 def _is_project(path: Path) -> bool:

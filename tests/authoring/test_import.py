@@ -39,7 +39,13 @@ NLU = """
       examples: |
         - plastic
 """
-SCHEMA = {"type": "object", "properties": {"customer": {"type": "string", "default": "1"}}}
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "customer": {"type": ["string", "null"], "default": "1", "enum": ["1", "no", None]},
+        "count": {"type": "number", "maximum": 2**63 - 1, "minimum": -1.5e308},
+    },
+}
 
 
 @pytest.fixture
@@ -138,7 +144,7 @@ def test_nothing_is_overwritten_unasked(imported):
         ({"name": "x", "capabilities": []}, 'an A2A card has "skills"'),
         ({"openapi": "3.1.0"}, "OpenAPI"),
         ("query,expected_agent\nhi,a\n", "--from-log"),
-        ("", "is not an A2A card"),
+        ("", "is empty"),
         ('{"skills": [],}', "not valid JSON"),
         ({"skills": []}, 'has no "name"'),
         ({**OLD_CARD, "skills": ["book"]}, '"skills" must be a list of objects'),

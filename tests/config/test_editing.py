@@ -112,6 +112,8 @@ def test_a_replaced_list_keeps_the_text_and_comments_of_the_items_that_stay():
 def test_an_edit_that_an_anchor_would_spread_is_refused():
     with pytest.raises(Invalid, match="without changing something else"):
         append_items("aliases: &both [a]\nexcludes: *both\n", ("excludes",), ["b"])
+    with pytest.raises(Invalid, match="no anchor or alias"):
+        set_value("a: &same 1\nb: &same 2\n", ("b",), 3)
 
 
 texts = st.text(max_size=12) | st.text(" :#-'\"“”,[]{}\n\u3000a1.好", max_size=6)

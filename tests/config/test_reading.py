@@ -93,6 +93,7 @@ def test_text_fields_keep_what_was_typed():
         (HEAD + "aliases:\n  - @admin\n", "starts with a sign", 4, 5),
         (HEAD + "channels: [{api_key: ${KEY}}]\n", "${...} in brackets", 3, 22),
         (HEAD + "version: !env VERSION\n", "tag !env", 3, 10),
+        (f"```yaml\n{HEAD}```\n", "code fence", 1, 1),
         (HEAD + "<<<<<<< HEAD\nversion: 1\n", "unfinished merge", 3, 1),
         (HEAD + "description: 好\x1b[2J\n", "control character U+001B", 3, 15),
     ],
@@ -167,6 +168,11 @@ def test_anchors_and_merges_work():
 def test_a_bomb_is_refused(text, said):
     (problem,) = read(text)[1]
     assert said in problem.message
+
+
+def test_a_mapping_that_an_anchor_makes_two_kinds_is_reported_once():
+    text = HEAD + "access_policy: &both {endpoint: x}\nchannels: [*both]\n"
+    assert [problem.message for problem in read(text)[1]] == ['unknown key "endpoint"']
 
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path):

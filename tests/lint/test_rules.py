@@ -72,6 +72,7 @@ FAULTS = [
     ("R105", {"name": None}, None, 'needs the key "name"'),
     ("R106", "name: refund\nturns: []", None, "scenarios/"),
     ("R106", "- name: a\n- name: b", None, "its own file"),
+    ("R106", "\n", None, "empty"),
     ("R108", None, {"lint": {"ignore": ["R999"]}}, 'no rule "R999"'),
     ("R108", None, {"lint": {"ignore": ["R206"]}}, "cannot be ignored"),
     ("R109", transport(endpoint="${BILLING-URL}"), None, "${NAME}"),

@@ -13,6 +13,7 @@ CLASH = {
     "agents/b, 2.yaml": "name: b\ncapabilities: [b.x]\naliases: [怎么退款？]\n",
     "agents/c.yaml": "name: c\ncapabilities: [c.x]\nbackup: a\n",
 }
+SCENARIOS = {"scenarios/s.yaml": "name: s\nturns: [{say: hi}]", "scenarios/t.yaml": "trns: []"}
 
 
 @pytest.fixture
@@ -74,12 +75,13 @@ def test_warnings_fail_only_when_strict(inside, reach):
         (["agents"], 1),
         (["reach.yaml"], 1),
         (["scenarios/s.yaml"], 0),
+        (["scenarios"], 1),
         (["draft.yaml"], 1),
         (["missing.yaml"], 2),
     ],
 )
 def test_a_file_is_checked_with_its_project_and_only_its_findings_show(inside, reach, paths, code):
-    inside({**CLASH, "scenarios/s.yaml": {"turns": []}, "draft.yaml": CLASH["agents/c.yaml"]})
+    inside({**CLASH, **SCENARIOS, "draft.yaml": CLASH["agents/c.yaml"]})
     assert reach("validate", *paths).code == code
 
 

@@ -17,7 +17,7 @@ def explain(
     ] = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Say what a finding of `reach validate` means, and how to mend it.
+    """Say what a lint code means, and how to mend its finding.
 
     \b
     Example:

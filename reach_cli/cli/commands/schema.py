@@ -23,7 +23,7 @@ def schema(
         Kind, typer.Argument(help="The kind of file; `settings` is reach.yaml.")
     ] = Kind.AGENT,
 ) -> None:
-    """Print a JSON Schema, with which an editor completes and checks keys.
+    """Print a JSON Schema, for completion and checks in an editor.
 
     \b
     Example:

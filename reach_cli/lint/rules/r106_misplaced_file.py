@@ -1,4 +1,4 @@
-"""A file among the agents is something else.
+"""A file among the agents is empty, or is something else.
 
 Every YAML file in the agents' folder is read as an agent, and in a project with no `agents/`
 folder so is every YAML file beside `reach.yaml`. Tools go in `tools/`, workflows in `workflows/`

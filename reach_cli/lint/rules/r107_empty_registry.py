@@ -15,7 +15,9 @@ SEVERITY = Severity.ERROR
 
 def check(registry: Registry) -> Iterator[Finding]:
     settings = registry.settings
-    arrive_later = any(key.may_register for key in settings.server.api_keys)
+    arrive_later = settings.registry.remote or any(
+        key.may_register for key in settings.server.api_keys
+    )
     if registry.declared_agents or arrive_later:
         return
     if "local_dir" in settings.registry.model_fields_set:

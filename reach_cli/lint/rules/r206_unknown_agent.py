@@ -12,6 +12,7 @@ routing:
 from collections.abc import Iterator
 
 from reach_cli.config.registry import Registry
+from reach_cli.config.routing import Fallback, Rule
 from reach_cli.core.diagnostic import Severity
 from reach_cli.lint.finding import Finding, unknown
 
@@ -20,7 +21,8 @@ SEVERITY = Severity.ERROR
 
 def check(registry: Registry) -> Iterator[Finding]:
     routing = registry.settings.routing
-    for holder in (*routing.rules, routing.fallback):
+    holders: list[Rule | Fallback] = [*routing.rules, routing.fallback]
+    for holder in holders:
         if holder.agent:
             yield from unknown("agent", holder.agent, registry.agents, holder.place("agent"))
     for agent in registry.declared_agents:

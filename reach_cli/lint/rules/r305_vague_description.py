@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
 from reach_cli.core.text import normalize
-from reach_cli.lint.examples import learns_from_wording
+from reach_cli.lint.examples import learns_from_wording, with_capabilities
 from reach_cli.lint.finding import Finding
 from reach_cli.routing.descriptions import split_description
 
@@ -39,7 +39,7 @@ def check(registry: Registry) -> Iterator[Finding]:
     if not learns_from_wording(registry):
         return
     for agent in registry.declared_agents:
-        for holder in (agent, *agent.capabilities):
+        for holder in with_capabilities(agent):
             # "Does not handle anything about refunds" is as exact as can be.
             claims = normalize(split_description(holder.description).summary)
             if words := dict.fromkeys(_VAGUE.findall(claims)):

@@ -12,6 +12,7 @@ routing:
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import takewhile
 
 from reach_cli.config.registry import Registry
@@ -25,6 +26,9 @@ from reach_cli.routing.texts import for_rules
 
 SEVERITY = Severity.WARNING
 
+# Such a pattern may match a keyword, and still fail on a longer message that holds it.
+_LOOKS_AROUND = re.compile(r"(?<!\[)\^|\$|\\[AzbB]")
+
 
 def check(registry: Registry) -> Iterator[Finding]:
     rules = sorted(filter(is_sound, registry.settings.routing.rules), key=lambda it: -it.priority)
@@ -35,12 +39,21 @@ def check(registry: Registry) -> Iterator[Finding]:
     # Patterns are compared as written, so the book holds each rule's keywords alone.
     worded = [rule.model_copy(update={"pattern": None}) for rule in rules]
     ranks = {id(rule): rank for rank, rule in enumerate(worded)}
-    book = RuleBook(worded)
+    book, compiled = RuleBook(worded), cache(compile_pattern)
 
     def winner(rank: int, keyword: str) -> Rule | None:
-        met = (ranks[id(rule)] for rule in book.worded_for(for_rules(keyword)))
-        earlier = (rules[each] for each in takewhile(lambda each: each < rank, met))
-        return next((rule for rule in earlier if _covers(rule, rules[rank], keyword)), None)
+        text, later = for_rules(keyword), rules[rank]
+        met = (ranks[id(rule)] for rule in book.worded_for(text))
+        for earlier in (rules[each] for each in takewhile(lambda each: each < rank, met)):
+            pattern = earlier.pattern
+            is_met = (
+                not pattern
+                or pattern == later.pattern
+                or (text and not _LOOKS_AROUND.search(pattern) and compiled(pattern).search(text))
+            )
+            if is_met and _asks_no_more(earlier, later):
+                return earlier
+        return None
 
     help = "give this rule a higher `priority`, or remove what cannot win"
     for rank, rule in enumerate(rules):
@@ -60,14 +73,8 @@ def _shown(rule: Rule) -> tuple[tuple[Place, str]]:
     return ((rule.place(), "this one takes those messages first"),)
 
 
-def _covers(earlier: Rule, later: Rule, keyword: str) -> bool:
-    """Keywords aside, whether `earlier` meets every message that `later` meets by `keyword`."""
+def _asks_no_more(earlier: Rule, later: Rule) -> bool:
+    """Whether every sender that meets the `when` of `later` meets that of `earlier`."""
     narrower = conditions(later)
-    for name, values in conditions(earlier).items():
-        if name not in narrower or not narrower[name] <= values:
-            return False
-    if not earlier.pattern or earlier.pattern == later.pattern:
-        return True
-    # A pattern that looks at what surrounds its match may fail on a longer message.
-    looks_around = re.search(r"(?<!\[)\^|\$|\\[AzbB]", earlier.pattern)
-    return not looks_around and bool(compile_pattern(earlier.pattern).search(for_rules(keyword)))
+    asked = conditions(earlier).items()
+    return all(name in narrower and narrower[name] <= values for name, values in asked)

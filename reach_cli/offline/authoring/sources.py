@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
+from reach_cli.config.discovery import SUFFIXES
 from reach_cli.config.document import read_yaml
 from reach_cli.config.project import read_file
 from reach_cli.config.validation import InvalidFiles
@@ -65,16 +66,19 @@ def read_source(location: str) -> Source:
 
 
 def _parse(text: str, name: str) -> Any:
-    if not text.lstrip().startswith(("{", "[")) or name.lower().endswith((".yaml", ".yml")):
+    if not text.strip():
+        raise Invalid(f"{name} is empty")
+    suffix = Path(name).suffix.lower()
+    if suffix in SUFFIXES or (suffix != ".json" and not text.lstrip().startswith(("{", "["))):
         documents, problems = read_yaml(text, name)
-        if problems and name.lower().endswith((".yaml", ".yml")):
+        if problems and suffix in SUFFIXES:
             raise InvalidFiles(problems)
         return documents[0] if len(documents) == 1 else documents
     try:
         content = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         place = Place(name, error.lineno, error.colno)
-        help = "JSON has no comments or trailing commas; for a query log: reach init --from-log"
+        help = "remove any comment, code fence or trailing comma; for a log: reach init --from-log"
         raise Invalid(f"not valid JSON: {error.msg}", place=place, help=help) from None
     if too_deep(content):
         raise TooLarge(f"{name} is nested more than {bounds.JSON_DEPTH} levels deep")

@@ -61,7 +61,7 @@ def add_tools(source: Source, drafts: Drafts, options: ToolOptions) -> None:
 def _tool(source: Source, tool: dict[str, Any], options: ToolOptions, taken: set[str]) -> ToolDraft:
     given = literal(source.text(tool, "name", of="a tool"))
     name = unused(given, taken)
-    schema = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key)), {"properties": {}})
+    schema: Any = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key)), {"properties": {}})
     if not isinstance(schema, dict) or not isinstance(schema.get("properties", {}), dict):
         raise source.fault(f'the parameters of "{given}" must be a JSON Schema object')
     hints = tool["annotations"] if isinstance(tool.get("annotations"), dict) else {}
