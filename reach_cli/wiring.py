@@ -15,6 +15,7 @@ from reach_cli.core.clock import Clock, SystemClock
 from reach_cli.core.errors import ReachError, StoreUnavailable, missing_extra
 from reach_cli.core.secrets import Deferred
 from reach_cli.core.store import Store
+from reach_cli.store.records.real_use import note_real_use, refuse_real_work
 from reach_cli.store.records.signing_keys import signing_key
 
 if TYPE_CHECKING:
@@ -100,6 +101,10 @@ async def open_gateway(
             open_store(registry.root, registry.settings, db, create=True)
         )
         lease = await stack.enter_async_context(_leased(store, path))
+        if durable and call_agent:
+            await refuse_real_work(store, lease.processes - 1)
+        elif durable:
+            await note_real_use(store)
         bus: Bus = LocalBus()
         if outbound is None:
             redis_url = None if db else registry.settings.state.redis_url

@@ -8,9 +8,11 @@ from contextlib import closing
 import pytest
 
 from reach_cli.core.clock import SkippingClock
+from reach_cli.core.errors import ReachError
 from reach_cli.store import schema, sqlite
 from reach_cli.store.retention import expire
 from reach_cli.store.sqlite import SqliteStore
+from reach_cli.transports.stand_in import stand_in
 from tests.support.projects import write_files
 from tests.support.servers import Served, eventually, served, server_process
 
@@ -183,3 +185,13 @@ def test_a_port_in_use_is_a_clear_error(project, reach):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         ran = reach("serve", "-c", root, "--port", taken.getsockname()[1])
     assert (ran.code, "--port" in ran.err) == (2, True)
+
+
+async def test_a_demo_keeps_off_a_store_in_real_use(shop):
+    root = shop()
+    async with served(root, durable=True):
+        with pytest.raises(ReachError, match="real use"):
+            async with served(root, durable=True, call_agent=stand_in):
+                pass
+    async with served(root, durable=True, call_agent=stand_in) as demo:
+        assert "You said: order" in (await demo.chat("order")).json()["answer"]

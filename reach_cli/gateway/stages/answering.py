@@ -94,7 +94,11 @@ def build_request(run: Run, agent: Agent, caller: str, reason: str = "") -> Agen
 
 async def _claim(run: Run, agent: Agent) -> None:
     """A synchronous turn is never run again, so only a background one stores its claim."""
-    repeatable = run.claim is not Claim.ONCE and all(way.idempotent for way in agent.channels)
+    # Asked again, a model may word a write differently, which would make it a second action.
+    repeatable = run.claim is not Claim.ONCE and all(
+        way.idempotent and not (way.type == "openai" and _may_write(run, agent))
+        for way in agent.channels
+    )
     claim = Claim.REPEATABLE if repeatable else Claim.ONCE
     changed, run.claim = claim is not run.claim, claim
     lease = run.services.lease
@@ -158,7 +162,7 @@ def _text_sink(run: Run, agent: Agent) -> TextSink | None:
     if run.streamed:
         on_text("\n\n")
         run.streamed = ""
-    if may_be_held(run, agent):
+    if _may_write(run, agent) or run.registry.settings.human.review_patterns:
         return None
 
     def send(text: str) -> None:
@@ -168,10 +172,9 @@ def _text_sink(run: Run, agent: Agent) -> TextSink | None:
     return send
 
 
-def may_be_held(run: Run, agent: Agent) -> bool:
-    settings, tools = run.registry.settings, run.registry.tools
-    may_write = settings.actions.enabled and any(tools[name].writes for name in agent.tools)
-    return may_write or bool(settings.human.review_patterns)
+def _may_write(run: Run, agent: Agent) -> bool:
+    tools = run.registry.tools
+    return run.registry.settings.actions.enabled and any(tools[name].writes for name in agent.tools)
 
 
 def _schedule_notice(run: Run, agent: Agent) -> asyncio.TimerHandle | None:
