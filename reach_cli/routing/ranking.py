@@ -1,22 +1,22 @@
 """Ranks the agents for a scored text, in the light of its session and its caller."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from reach_cli.config.agent import Agent
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import Candidate, Conversation, RoutingContext
+from reach_cli.routing.scores import IS_CHATTER, Scores
 
 if TYPE_CHECKING:
-    from reach_cli.routing.scores import Scores
     from reach_cli.routing.semantic.corpus import Corpus
 
 # In a session, the odds of its agent are multiplied by this.
 _LOYALTY = 4.0
-# A text that asks for nothing in particular continues the session, with these odds.
-_FOLLOW_UP = 2.0
-# From the first score to the second, a text turns from a follow-up into a request for nobody.
-_ELSEWHERE = (0.4, 0.7)
+# Chatter does not move a session to the agent that claims it.
+_CHATTER_DISCOUNT = 0.1
+_CONFIDENCE = attrgetter("confidence")
 
 
 @dataclass(slots=True)
@@ -39,10 +39,13 @@ class Ranking:
         self._agents = registry.agents
         self._corpus = corpus
         self._columns = [(corpus.owners[owner], name) for owner, name in corpus.columns]
+        self._open_to_all = all(len(pool) == 1 for pool in corpus.owners) and all(
+            agent.access_policy.allowed_callers is None for agent in self._agents.values()
+        )
         routing = registry.settings.routing
         self._weights = routing.weights if routing.strategy == "weighted" else None
 
-    def rank(self, scores: "Scores", context: RoutingContext) -> list[Contender]:
+    def rank(self, scores: Scores, context: RoutingContext) -> list[Contender]:
         """Best first, with those that the caller may not use."""
         current = self._agents.get(context.conversation.agent or "")
         if current and not current.access_policy.allows(context.caller):
@@ -50,7 +53,9 @@ class Ranking:
         by_name: dict[str, Contender] = {}
         for column, probability, strength in scores.leaders():
             pool, capability = self._columns[column]
-            agent, allowed = _speaker(pool, current, context.caller)
+            agent, allowed = (
+                (pool[0], True) if self._open_to_all else _speaker(pool, current, context.caller)
+            )
             if known := by_name.get(agent.name):
                 known.confidence += probability
             else:
@@ -58,7 +63,7 @@ class Ranking:
         if current:
             self._favour(current, by_name, scores, context.conversation)
         if (weights := self._weights) is None:
-            return sorted(by_name.values(), key=lambda each: -each.confidence)
+            return sorted(by_name.values(), key=_CONFIDENCE, reverse=True)
         # Load is the same for all here. The gateway, which knows it, applies it within a pool.
         return sorted(
             by_name.values(),
@@ -70,23 +75,29 @@ class Ranking:
         )
 
     def _favour(
-        self, agent: Agent, by_name: dict[str, Contender], scores: "Scores", before: Conversation
+        self, agent: Agent, by_name: dict[str, Contender], scores: Scores, before: Conversation
     ) -> None:
-        elsewhere, against = scores.objections()
-        if against >= 0 and any(member is agent for member in self._corpus.owners[against]):
+        follow_up_odds, elsewhere, landmark = scores.hints
+        if landmark >= 0 and any(member is agent for member in self._corpus.owners[landmark]):
             return
+        if landmark == IS_CHATTER:
+            for each in by_name.values():
+                each.confidence *= _CHATTER_DISCOUNT
         nobody = max(1 - sum(each.confidence for each in by_name.values()), 0)
-        low, high = _ELSEWHERE
-        refused = nobody * min(max((elsewhere - low) / (high - low), 0), 1)
         own = by_name.setdefault(agent.name, Contender(agent, None, 0, 0, allowed=True))
         own.carried = own.confidence < 0.5
         if own.confidence < nobody:
             known = any(capability.id == before.capability for capability in agent.capabilities)
             own.capability = before.capability if known else None
-        own.confidence = _LOYALTY * own.confidence + _FOLLOW_UP * (nobody - refused)
-        total = sum(each.confidence for each in by_name.values()) + _LOYALTY * refused
+        own.confidence = _LOYALTY * own.confidence + follow_up_odds * nobody * (1 - elsewhere)
+        total = sum(each.confidence for each in by_name.values()) + _LOYALTY * nobody * elsewhere
+        best = max(by_name.values(), key=_CONFIDENCE)
+        alone = best.confidence
         for each in by_name.values():
             each.confidence /= total
+        # A change of topic that beats the session is not then refused on account of it.
+        if best is not own:
+            best.confidence = max(best.confidence, alone)
 
 
 def _speaker(pool: tuple[Agent, ...], current: Agent | None, caller: str) -> tuple[Agent, bool]:

@@ -64,7 +64,7 @@ class Router:
 
     def score(self, texts: Sequence[str]) -> list[Scores]:
         if self.semantic is None:
-            return [Scores.empty()] * len(texts)
+            return [Scores()] * len(texts)
         folded = [for_model(text) for text in texts]
         found: dict[str, Scores] = {}
         for batch, scores in in_batches(self._score_batch, folded):
@@ -93,7 +93,9 @@ class Router:
         ranked = self.rank(scores, context)
         best = ranked[0]
         top_k = self._settings.semantic.top_k
-        candidates = tuple([each.candidate() for each in ranked if each.allowed][:top_k])
+        candidates = tuple(
+            map(Contender.candidate, [each for each in ranked if each.allowed][:top_k])
+        )
         requests = self._requests(text, context, scores) if scores.parts else ()
         if requests:
             named = {request.agent for request in requests}
@@ -205,11 +207,12 @@ class Router:
             if hit := self.shortcuts.by_wording(clause, alone):
                 sure = hit.decision(context.caller).candidates
             else:
-                best = self.rank(parts[index], alone)[:1] if parts else []
+                best = self.rank(parts[index], context)[:1] if parts else []
                 sure = tuple(
                     each.candidate()
                     for each in best
                     if each.allowed
+                    and not each.carried
                     and each.confidence >= max(_SURE_OF_CLAUSE, each.agent.threshold or 0)
                 )
             for candidate in sure:

@@ -1,30 +1,39 @@
 """What the semantic model says of one text, before any context is known."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
-import numpy as np
+# A landmark is one of these, or the owner that rules the text out.
+NO_LANDMARK, IS_CHATTER = -1, -2
 
-from reach_cli.routing.arrays import Floats, Integers
-
-_HEAD = struct.Struct("<ffi?")
+_HEAD = struct.Struct("<f?ffi")
 _LEADER = struct.Struct("<Ife")
-_HEAD_FIELDS = [("margin", "<f4"), ("elsewhere", "<f4"), ("against", "<i4"), ("early", "?")]
-_LEADER_FIELDS = [("column", "<u4"), ("probability", "<f4"), ("strength", "<f2")]
+
+
+class Hints(NamedTuple):
+    follow_up_odds: float = 1.0
+    """That the text continues a session, if it asks for no agent in particular."""
+    elsewhere: float = 0.0
+    """The probability that it is then a request all the same, for nobody here."""
+    landmark: int = NO_LANDMARK
 
 
 @dataclass(frozen=True, slots=True)
 class Scores:
     """About 200 bytes, and meaningful only to the router that made it."""
 
-    packed: bytes
+    packed: bytes = _HEAD.pack(0, False, *Hints())
     parts: tuple["Scores", ...] = ()
     """One for each clause, when the text may hold several requests."""
 
     @classmethod
-    def empty(cls) -> "Scores":
-        return cls(_HEAD.pack(0, 0, -1, False))
+    def pack(
+        cls, margin: float, early: bool, hints: Hints, leaders: Iterable[tuple[int, float, float]]
+    ) -> Self:
+        packed = [_LEADER.pack(*leader) for leader in leaders]
+        return cls(_HEAD.pack(margin, early, *hints) + b"".join(packed))
 
     @property
     def margin(self) -> float:
@@ -34,29 +43,12 @@ class Scores:
     @property
     def early(self) -> bool:
         """Whether text features were sure enough to answer without the encoder."""
-        return bool(_HEAD.unpack_from(self.packed)[3])
+        return bool(_HEAD.unpack_from(self.packed)[1])
 
-    def objections(self) -> tuple[float, int]:
-        """The raw score of requests for nobody, and the owner that rules the text out or -1."""
-        return _HEAD.unpack_from(self.packed)[1:3]
+    @property
+    def hints(self) -> Hints:
+        return Hints(*_HEAD.unpack_from(self.packed)[2:])
 
     def leaders(self) -> Iterator[tuple[int, float, float]]:
         """The leading owners' best column, probability and raw score."""
         return _LEADER.iter_unpack(self.packed[_HEAD.size :])
-
-
-def pack_scores(
-    columns: Integers, probabilities: Floats, strengths: Floats, **head: object
-) -> list[Scores]:
-    """A row of each array for each text; `head` holds the fields that a text has once."""
-    rows = np.empty(len(columns), [*_HEAD_FIELDS, ("leaders", _LEADER_FIELDS, columns.shape[1:])])
-    for name, values in head.items():
-        rows[name] = values
-    leaders = rows["leaders"]
-    leaders["column"], leaders["probability"], leaders["strength"] = (
-        columns,
-        probabilities,
-        strengths,
-    )
-    packed, size = rows.tobytes(), rows.itemsize
-    return [Scores(packed[start : start + size]) for start in range(0, len(packed), size)]

@@ -30,7 +30,7 @@ def route(
     model: ModelOption = None,
     format: FormatOption = Format.TEXT,
 ) -> None:
-    """Show which agent would get a message. No agent is called.
+    """Show which agent would get a message, calling none.
 
     \b
     reach route "where is my parcel" -c sample_registry --explain

@@ -54,7 +54,7 @@ class Lesson(NamedTuple):
     label: int
     """A column; for an exclusion, the owner that it counts against."""
     source: Source | None = None
-    theme: int = -1
+    theme: background.Theme | None = None
 
 
 class Column(NamedTuple):
@@ -190,10 +190,8 @@ def _exclusions(agent: Agent) -> Iterator[tuple[str, Source]]:
 
 
 def _built_in() -> Iterator[Lesson]:
-    themes = [(CHATTER, theme) for theme in background.CHATTER]
-    themes += [(ELSEWHERE, theme) for theme in background.ELSEWHERE]
-    for number, (column, theme) in enumerate(themes):
-        for text in theme.split("|"):
-            yield Lesson(text, Kind.BUILT_IN, column, theme=number)
-    for text in background.NOISE.split("|"):
-        yield Lesson(text, Kind.NOISE, CHATTER)
+    kinds = [(Kind.BUILT_IN, CHATTER, theme) for theme in background.CHATTER]
+    kinds += [(Kind.BUILT_IN, ELSEWHERE, theme) for theme in background.ELSEWHERE]
+    for kind, column, theme in [*kinds, (Kind.NOISE, CHATTER, background.NOISE)]:
+        for text in f"{theme.english}|{theme.chinese}".split("|"):
+            yield Lesson(text, kind, column, theme=theme)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reach_cli.core.text import is_chinese
-from reach_cli.routing.arrays import Floats, Integers
+from reach_cli.routing.arrays import Flags, Floats, Integers
 from reach_cli.routing.semantic.corpus import CHATTER, ELSEWHERE, OUT_OF_SCOPE, Corpus, Kind
 from reach_cli.routing.semantic.features import SparseRows
 
@@ -34,15 +34,15 @@ class Evidence:
 
 
 class EvidenceReader:
-    def __init__(self, corpus: Corpus, leaders: int) -> None:
+    def __init__(self, corpus: Corpus, claimed: Flags, leaders: int) -> None:
         owners, own = corpus.column_owners, corpus.own_count
         self._leaders = max(leaders, LEADERS)
         self._column_count = len(owners)
         self._first_columns = np.flatnonzero(np.diff(owners, prepend=-1))
         lesson_owners = owners[corpus.labels[:own]]
         noise = np.flatnonzero(corpus.kinds == Kind.NOISE)
-        # Each owner's lessons, then those for nobody, the noise, and last the exclusions.
-        self._taught = noise[-1] + 1
+        # Each owner's lessons, then those for nobody, and then the noise.
+        self._counted = (~claimed & (corpus.kinds != Kind.EXCLUSION)).astype(np.float32)
         self._first_lessons = np.r_[
             np.flatnonzero(np.diff(lesson_owners, prepend=-1)), own, noise[0]
         ]
@@ -80,7 +80,7 @@ class EvidenceReader:
         features[..., _TOTAL] = total[rows, leaders]
         features[..., _EXAMPLES_EACH] = self._examples_each[leaders]
         if cosines is not None:
-            nearest = np.maximum.reduceat(cosines[:, : self._taught], self._first_lessons, axis=1)
+            nearest = np.maximum.reduceat(cosines * self._counted, self._first_lessons, axis=1)
             features[..., _NEAREST] = nearest[rows, leaders]
             features[..., _NEAREST_NOBODY : _NEAREST_NOISE + 1] = nearest[:, None, -2:]
         if leaders.shape[1] > 1:

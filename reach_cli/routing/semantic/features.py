@@ -58,16 +58,12 @@ class SparseRows:
             starts, self.columns[kept], self.values[kept], self.known_shares[chosen], self.width
         )
 
-    def cosines(self, others: "SparseRows") -> Floats:
-        """A row for each of `others`, with a column for each of these."""
-        rows = self.row_numbers()
-        cosines = np.empty((len(others), len(self)))
-        for index in range(len(others)):
-            columns, values = others.row(index)
-            dense = np.zeros(self.width, np.float32)
-            dense[columns] = values
-            cosines[index] = np.bincount(rows, dense[self.columns] * self.values, len(self))
-        return cosines
+    def cosines(self, columns: Integers, values: Floats) -> Floats:
+        """Of every row with one other."""
+        other = np.zeros(self.width, np.float32)
+        other[columns] = values
+        products = other[self.columns] * self.values
+        return np.bincount(self.row_numbers(), products, len(self)).astype(np.float32)
 
     def folded(self, width: int = 512) -> Floats:
         """Dense rows with about the same cosines."""

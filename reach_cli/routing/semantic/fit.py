@@ -5,6 +5,7 @@ import numpy as np
 from reach_cli.routing.arrays import Arrays, Flags, Floats, nested
 from reach_cli.routing.progress import Progress
 from reach_cli.routing.semantic import exact, local
+from reach_cli.routing.semantic.claims import claimed_lessons
 from reach_cli.routing.semantic.corpus import Corpus, Kind
 from reach_cli.routing.semantic.evidence import margins
 from reach_cli.routing.semantic.features import SparseRows, Vocabulary
@@ -32,13 +33,15 @@ def fit_model(corpus: Corpus, vectors: Floats | None, progress: Progress) -> Arr
     if vectors is not None:
         space, points = fit_space(corpus, vectors)
         arrays |= nested("space", space)
-    arrays |= _solve(corpus, words, points, progress)
+    arrays["claimed"] = claimed_lessons(corpus, words, points)
+    arrays |= _solve(corpus, words, points, arrays["claimed"], progress)
     progress(_STEP, 2, 2)
     return arrays
 
 
-def _solve(corpus: Corpus, words: SparseRows, points: Floats | None, progress: Progress) -> Arrays:
-    claimed = _claimed(corpus, words, points)
+def _solve(
+    corpus: Corpus, words: SparseRows, points: Floats | None, claimed: Flags, progress: Progress
+) -> Arrays:
     problem = _problem(corpus, words, points, claimed)
     if not exact.suits(problem):
         return nested("final", local.pack(problem))
@@ -69,21 +72,6 @@ def _problem(corpus: Corpus, words: SparseRows, points: Floats | None, claimed: 
         corpus.column_owners,
         corpus.width,
     )
-
-
-def _claimed(corpus: Corpus, words: SparseRows, points: Floats | None) -> Flags:
-    """The built-in lessons that give way, because an agent asks for such texts."""
-    rows = np.flatnonzero(np.isin(corpus.kinds, [Kind.BUILT_IN, Kind.NOISE]))
-    matrix, own = words.matrix(), corpus.own_count
-    wording = (matrix[rows] @ matrix[:own].T).toarray()
-    meaning = wording if points is None else points[rows] @ points[:own].T
-    themes = np.array([corpus.lessons[row].theme for row in rows])
-    same = wording.max(axis=1) > 0.9
-    close = ((meaning + wording).max(axis=1) > 0.95) & (themes >= 0)
-    whole_themes = themes[(same | ((meaning + wording).max(axis=1) > 1.3)) & (themes >= 0)]
-    claimed = np.zeros(len(words), bool)
-    claimed[rows] = same | close | np.isin(themes, whole_themes)
-    return claimed
 
 
 def _safe_margin(early: Floats, final: Floats) -> float:

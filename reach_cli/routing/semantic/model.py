@@ -2,24 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Protocol
 
-import numpy as np
-
 from reach_cli.core.encoder import Encoder
-from reach_cli.routing.arrays import Arrays, Floats, Integers, under
-from reach_cli.routing.scores import Scores, pack_scores
+from reach_cli.routing.arrays import Arrays, Floats, under
+from reach_cli.routing.scores import Scores
 from reach_cli.routing.semantic.confidence import load_network
-from reach_cli.routing.semantic.corpus import ELSEWHERE, OUT_OF_SCOPE, Corpus, Kind
+from reach_cli.routing.semantic.corpus import Corpus
 from reach_cli.routing.semantic.evidence import Evidence, EvidenceReader, margins
 from reach_cli.routing.semantic.exact import ExactSolver
 from reach_cli.routing.semantic.features import SparseRows, Vocabulary
+from reach_cli.routing.semantic.hints import SessionHints
 from reach_cli.routing.semantic.noise import NoiseFilter
 from reach_cli.routing.semantic.space import Space
 
 _NOISE_DISCOUNT = 0.01
-# A text this similar to an exclusion is as good as that exclusion.
-_RULED_OUT = 0.7
 
 
 class Solver(Protocol):
@@ -41,9 +39,9 @@ class SemanticModel:
         early = under("early", arrays)
         self._early = ExactSolver(early) if early else None
         self._early_margin = float(early["margin"][0]) if early else 0.0
-        self._reader = EvidenceReader(corpus, leaders)
+        self._reader = EvidenceReader(corpus, arrays["claimed"], leaders)
         self._noise = NoiseFilter(corpus.texts[: corpus.own_count])
-        self._exclusions = np.flatnonzero(corpus.kinds == Kind.EXCLUSION)
+        self._hints = SessionHints(corpus)
 
     def score(self, texts: Sequence[str]) -> list[Scores]:
         words = self._vocabulary.describe(texts)
@@ -64,7 +62,7 @@ class SemanticModel:
 
     def similarities(self, text: str) -> Floats:
         """With every lesson, for people to read: meaning and wording together."""
-        wording = self._lesson_words.cosines(self._vocabulary.describe([text]))[0]
+        wording = self._lesson_words.cosines(*self._vocabulary.describe([text]).row(0))
         meaning = self._cosines([text])
         similarities: Floats = wording if meaning is None else (2 * meaning[0] + wording) / 3
         return similarities
@@ -90,33 +88,16 @@ class SemanticModel:
         for index, text in enumerate(texts):
             if self._noise.is_noise(text):
                 probabilities[index] *= _NOISE_DISCOUNT
-        return pack_scores(
-            evidence.columns,
-            probabilities,
-            evidence.strengths,
-            margin=margins(raw),
-            elsewhere=raw[:, OUT_OF_SCOPE] + raw[:, ELSEWHERE],
-            against=self._ruled_out_by(words, cosines),
-            early=cosines is None and self.encoder is not None,
+        early = cosines is None and self.encoder is not None
+        leaders = map(
+            zip, evidence.columns.tolist(), probabilities.tolist(), evidence.strengths.tolist()
         )
-
-    def _ruled_out_by(self, words: SparseRows, cosines: Floats | None) -> Integers | int:
-        if not len(self._exclusions):
-            return -1
-        if cosines is None:
-            alike = self._exclusion_words.cosines(words)
-        else:
-            alike = cosines[:, self._exclusions]
-        owners = self.corpus.labels[self._exclusions[alike.argmax(axis=1)]]
-        return np.where(alike.max(axis=1) > _RULED_OUT, owners, -1)
+        hints = self._hints.read(texts, cosines, raw)
+        return list(map(Scores.pack, margins(raw).tolist(), repeat(early), hints, leaders))
 
     @cached_property
     def _lesson_words(self) -> SparseRows:
         return self._vocabulary.describe(self.corpus.texts)
-
-    @cached_property
-    def _exclusion_words(self) -> SparseRows:
-        return self._vocabulary.describe([self.corpus.texts[at] for at in self._exclusions])
 
     def _open_solver(self, arrays: Arrays) -> Solver:
         if "word_weights" in arrays:
