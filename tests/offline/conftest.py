@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.scripted_server import scripted  # noqa: F401
 from tests.support.shop import LABELLED, write_log, write_shop
 
 

@@ -1,7 +1,11 @@
+import asyncio
 import shutil
 import subprocess
+from collections import Counter
 
+import numpy as np
 import pytest
+from aiohttp import web
 from markdown_it import MarkdownIt
 
 from tests.support.shop import UNLABELLED, edit, write_log
@@ -79,6 +83,27 @@ def test_a_group_names_the_line_behind_it(reach, shop, kind):
     groups = reach("diff", "log.jsonl", "--format", "json").json["groups"]
     (cause,) = (g["cause"] for g in groups if (g["source"], g["target"]) == (source, target))
     assert (cause["path"], cause["line"], cause["kind"]) == (path, line, kind)
+
+
+async def test_each_query_is_encoded_once_for_both_sides(reach, shop, scripted, monkeypatch):
+    encoded = Counter()
+
+    async def embed(request):
+        texts = (await request.json())["input"]
+        encoded.update(texts)
+        rows = (np.random.default_rng(list(text.encode())).normal(size=32) for text in texts)
+        data = [{"index": index, "embedding": row.tolist()} for index, row in enumerate(rows)]
+        return web.json_response({"data": data})
+
+    monkeypatch.setenv("REACH_CACHE_DIR", str(shop / ".cache"))
+    server = await scripted(embed)
+    endpoint = f"embedding_model: counted\n    api_base: {server.url}"
+    edit(shop / "reach.yaml", "embedding_model: none", endpoint)
+    git("commit", "-qam", "use an endpoint")
+    edit(shop / "agents/billing.yaml", "send me the invoice", "about the moon")
+    ran = await asyncio.to_thread(reach, "diff", "log.jsonl", "--format", "json")
+    assert ran.json["moved"]
+    assert max(encoded[row["query"]] for row in UNLABELLED) == 1
 
 
 def test_deleting_an_agent_breaks_its_rows(reach, shop):

@@ -104,6 +104,11 @@ def test_the_recommendation_is_the_best_f1_or_the_lowest_that_meets_the_target(r
     assert replay(LABELLED, "--target-precision", "85%")["recommended"]["threshold"] == lowest
 
 
+def test_repeats_do_not_make_a_small_log_large_enough(replay):
+    report = replay(LABELLED[::8] * 20)
+    assert (report["recommended"], report["notes"][0][-10:]) == (None, "it has 10.")
+
+
 def test_a_target_out_of_reach_is_said_and_nothing_is_written(reach, shop):
     wrong = labelled(*((f"lawyer number {n}", "orders") for n in range(20)))
     before = (shop / "reach.yaml").read_text()

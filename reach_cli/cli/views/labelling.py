@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import typer
@@ -11,7 +12,6 @@ from reach_cli.cli.views.review import why
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.errors import did_you_mean
 from reach_cli.offline.review.review import Item, likeliest_capabilities
-from reach_cli.offline.review.sheet import context_cells
 from reach_cli.offline.traces.cases import append_case
 from reach_cli.routing.router import Router
 
@@ -33,9 +33,8 @@ def take_labels(items: Sequence[Item], router: Router, path: Path) -> None:
         nonlocal last, saved
         if last:
             row, (agent, capability), last = items[last[0]].row, last[1], None
-            cells = {"query": row.query, "expected_agent": agent}
-            cells |= {"expected_capability": capability} if capability else {}
-            append_case(path, [cells | context_cells(row)])
+            row = replace(row, expected_agent=agent, expected_capability=capability, session_id="")
+            append_case(path, [row.cells()])
             saved += 1
 
     try:

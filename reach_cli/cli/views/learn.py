@@ -4,7 +4,7 @@ from reach_cli.cli.output import show, show_table
 from reach_cli.cli.views.replay import percent
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.offline.learn.trial import Trial
-from reach_cli.offline.replay.recommend import FEWEST_ROWS
+from reach_cli.offline.replay.tally import FEWEST_ROWS
 
 
 def show_trial(trial: Trial) -> None:

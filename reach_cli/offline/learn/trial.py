@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from cachetools import LRUCache
 
@@ -27,6 +28,7 @@ from reach_cli.routing.build import build_router, open_encoder
 from reach_cli.routing.encoders.memo import MemoEncoder
 from reach_cli.routing.progress import Progress, silent
 
+_MOST_ROWS = 100_000
 _ENOUGH_HELD_OUT = 2000
 _SESSIONS_KEPT, _TURNS_KEPT = 20_000, 10
 
@@ -91,10 +93,12 @@ def try_learning(
     opened = open_encoder(registry, model, progress)
     encoder = MemoEncoder(opened) if opened else None
     router = build_router(registry, model=model, encoder=encoder, progress=progress)
-    outcomes = list(Replayer(router).run(_judged(rows)))
+    judged = iter(_judged(rows))
+    outcomes = list(Replayer(router).run(islice(judged, _MOST_ROWS)))
     if not outcomes:
         raise ReachError("no row has a label", help="add an expected_agent, or use: reach review")
     lessons, left_out = lessons_from(outcomes, registry)
+    left_out[f"come after the first {_MOST_ROWS:,}"] = sum(map(_is_judged, judged))
 
     rounds: list[tuple[list[Outcome], list[Lesson]]] = []
     if holdout is None:

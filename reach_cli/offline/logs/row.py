@@ -7,6 +7,10 @@ from typing import Any
 from reach_cli.core.decision import DEFAULT_CALLER, Conversation, RoutingContext
 from reach_cli.core.message import API_CHANNEL, Message
 
+CONTEXT_COLUMNS = ("caller", "channel", "tenant", "metadata")
+_WRITTEN = ("expected_agent", "expected_capability", "session_id", *CONTEXT_COLUMNS)
+_DEFAULTS = {"caller": DEFAULT_CALLER, "channel": API_CHANNEL}
+
 
 class BadRow(Exception):
     """Why one row cannot be used. The rest of its file still can."""
@@ -48,6 +52,13 @@ class LogRow:
     def session(self) -> tuple[str, ...]:
         """What keeps conversations apart, as in the gateway."""
         return (self.session_id, self.caller, self.channel, self.tenant)
+
+    def cells(self) -> dict[str, Any]:
+        """The row as a log holds it, without the columns that have their defaults."""
+        cells = ((column, getattr(self, column)) for column in _WRITTEN)
+        return {"query": self.query} | {
+            column: cell for column, cell in cells if cell and cell != _DEFAULTS.get(column)
+        }
 
     def context(self, conversation: Conversation) -> RoutingContext:
         tenant = self.tenant or None

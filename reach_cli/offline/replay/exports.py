@@ -19,14 +19,11 @@ from reach_cli.offline.replay.report import Report
 
 @contextmanager
 def decisions_file(path: Path) -> Iterator[Sink]:
-    """One Decision a line. It keeps each row's labels and session, so it is a log itself."""
+    """One Decision a line. It keeps each row's own columns, so it is a log itself."""
 
     def write(outcome: Outcome) -> None:
-        row, decision = outcome.row, outcome.current.decision
-        kept = ("expected_agent", "expected_capability", "session_id")
-        line = {"query": row.query}
+        decision, line = outcome.current.decision, outcome.row.cells()
         line |= {name: getattr(decision, name) for name in decision.__dataclass_fields__}
-        line |= {name: value for name in kept if (value := getattr(row, name))}
         stream.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
 
     with replacing(path) as draft, draft.open("wb") as stream:

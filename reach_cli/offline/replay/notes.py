@@ -17,6 +17,10 @@ class Note(Enum):
         " that are not examples, and it has {}.",
         "日志太小，无法推荐阈值：至少需要 {} 行互不相同、且不是示例的已标注数据，目前只有 {} 行。",
     )
+    FEW_CONVERSATIONS = (
+        "The log is too small to recommend a threshold: its rows are in too few conversations.",
+        "日志太小，无法推荐阈值：会话数量太少。",
+    )
     ALL_OUT_OF_SCOPE = (
         'Every label is "none", so no threshold can be recommended.',
         "所有标注都是 none，无法推荐阈值。",

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from reach_cli.offline.replay.figures import Counts, Curves, interval
-from reach_cli.offline.replay.tally import FOLDS
+from reach_cli.offline.replay.tally import FEWEST_ROWS, FOLDS
 
-FEWEST_ROWS = 30
 _FEWEST_ROUTED = 10
 # One-sided 95% for a sum of rows that each count about a half, for or against.
 _CLEAR_GAIN = 0.82
@@ -77,9 +76,9 @@ def _unseen(curves: Curves, choose: Choice) -> list[tuple[list[Counts], int]]:
     ]
 
 
-def has_enough_rows(curves: Curves) -> bool:
-    folds = curves.rows[list(FOLDS)]
-    return bool(folds.sum() >= FEWEST_ROWS and (folds > 0).sum() > 2)
+def can_be_split(curves: Curves) -> bool:
+    """A few long conversations leave too few folds to check one another."""
+    return bool((curves.rows[list(FOLDS)] > 0).sum() > 2)
 
 
 def recommend(
@@ -108,7 +107,7 @@ def recommend_for_agent(
     curves: Curves, thresholds: Sequence[float], overall: Recommendation, target: float | None
 ) -> AgentThreshold | None:
     """None unless the agent's own threshold clearly beats the global one on unseen rows."""
-    if not has_enough_rows(curves):
+    if curves.rows.sum() < FEWEST_ROWS or not can_be_split(curves):
         return None
     shared = thresholds.index(overall.threshold)
 

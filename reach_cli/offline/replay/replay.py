@@ -15,7 +15,7 @@ from reach_cli.offline.replay.outcome import Mistake, Outcome
 from reach_cli.offline.replay.replayer import Replayer
 from reach_cli.offline.replay.report import Point, Report
 from reach_cli.offline.replay.shortlist import Kept
-from reach_cli.offline.replay.tally import COPIES, FOLDS, UNLABELLED, Tally
+from reach_cli.offline.replay.tally import COPIES, FEWEST_ROWS, FOLDS, UNLABELLED, Tally
 from reach_cli.routing.router import Router
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def replay_log(
         Point.of(value, counts, labelled=has_labels)
         for value, counts in zip(thresholds, labelled if has_labels else everything, strict=True)
     ]
-    recommended, notes = _recommendation(replayer, curves, target_precision)
+    recommended, notes = _recommendation(replayer, tally, curves, target_precision)
     notes += _cautions(replayer, adviser)
     worst = (case_of(kept.outcome, registry) for kept in gravest[:WORST])
     copies = labelled[at].rows - fresh.rows
@@ -114,15 +114,17 @@ def replay_log(
 
 
 def _recommendation(
-    replayer: Replayer, curves: Curves, target: float | None
+    replayer: Replayer, tally: Tally, curves: Curves, target: float | None
 ) -> tuple[recommend.Recommendation | None, list[tuple[str, str]]]:
     sweep = curves.over(*FOLDS)
     if replayer.router.semantic is None:
         return None, [Note.RULES_ONLY.filled()]
     if not curves.over(*FOLDS, COPIES)[0].rows:
         return None, [Note.NO_LABELS.filled()]
-    if not recommend.has_enough_rows(curves):
-        return None, [Note.TOO_SMALL.filled(recommend.FEWEST_ROWS, sweep[0].rows)]
+    if len(tally.some_texts) < FEWEST_ROWS:
+        return None, [Note.TOO_SMALL.filled(FEWEST_ROWS, len(tally.some_texts))]
+    if not recommend.can_be_split(curves):
+        return None, [Note.FEW_CONVERSATIONS.filled()]
     if not sweep[0].expecting:
         return None, [Note.ALL_OUT_OF_SCOPE.filled()]
     chosen = recommend.recommend(curves, replayer.thresholds, replayer.current, target)

@@ -18,6 +18,8 @@ from reach_cli.offline.replay.outcome import Mistake, Outcome, mistake, receiver
 FOLDS = (0, 1, 2, 3, 4)
 """Labelled rows fall into these groups, so that each can check a choice made on the others."""
 COPIES, UNLABELLED = 5, 6
+FEWEST_ROWS = 30
+"""Fewer support no conclusion."""
 _GROUPS = 7
 _COPIES_KEPT = 20
 _BY_MODEL = (Via.SEMANTIC, Via.FALLBACK)
@@ -43,6 +45,8 @@ class Tally:
         self.mistakes: Counter[Mistake] = Counter()
         self.capabilities: Counter[bool] = Counter()
         self.follow_ups = 0
+        self.some_texts: set[str] = set()
+        """Of labelled rows that are no copies; just enough to tell whether there are enough."""
         self.copies: list[dict[str, str]] = []
 
     def add(self, outcome: Outcome) -> None:
@@ -73,6 +77,8 @@ class Tally:
         row = outcome.row
         text = self._bare(row.query)
         if (example := self._taught.get(text)) is None:
+            if len(self.some_texts) < FEWEST_ROWS:
+                self.some_texts.add(text)
             # A conversation, or a repeated query, stays in one fold.
             return fold_of(row.session_id or text)
         if len(self.copies) < _COPIES_KEPT:

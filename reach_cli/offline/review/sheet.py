@@ -2,36 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import orjson
 
-from reach_cli.core.decision import DEFAULT_CALLER
 from reach_cli.core.files import replacing
-from reach_cli.core.message import API_CHANNEL
-from reach_cli.offline.logs import LogRow
 from reach_cli.offline.logs.delimited import csv_writer
+from reach_cli.offline.logs.row import CONTEXT_COLUMNS
 from reach_cli.offline.review.review import Item
 
 LABELS_FILE = Path(".reach/labels.jsonl")
 _SUGGESTIONS = 3
 
 
-def context_cells(row: LogRow) -> dict[str, Any]:
-    """What rules and access policies read, where it is not the default."""
-    cells = {
-        "caller": row.caller != DEFAULT_CALLER and row.caller,
-        "channel": row.channel != API_CHANNEL and row.channel,
-        "tenant": row.tenant,
-        "metadata": row.metadata,
-    }
-    return {name: cell for name, cell in cells.items() if cell}
-
-
 def write_sheet(path: Path, items: Sequence[Item]) -> None:
     """The labels are left empty: a suggestion that nobody looked at must not become one."""
-    contexts = [context_cells(item.row) for item in items]
-    used = list(dict.fromkeys(name for context in contexts for name in context))
+    contexts = [item.row.cells() for item in items]
+    used = [name for name in CONTEXT_COLUMNS if any(name in context for context in contexts)]
     suggestions = [f"suggestion_{number + 1}" for number in range(_SUGGESTIONS)]
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
         write = csv_writer(stream)

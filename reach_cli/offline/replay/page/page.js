@@ -10,6 +10,7 @@ const ERRORS_SHOWN = 300;
 const WORDS = {
   title: ["Routing replay", "路由回放报告"],
   about: ["{0} rows, {1} labelled, {2} skipped", "共 {0} 行，已标注 {1} 行，跳过 {2} 行"],
+  model: ["model {0}", "模型 {0}"],
   otherLanguage: ["中文", "English"],
   threshold: ["Threshold", "阈值"],
   current: ["Current {0}", "当前 {0}"],
@@ -192,10 +193,10 @@ function showAgents(rows) {
 }
 
 // Chosen once, so that the matrix keeps its shape while the slider moves.
-const confusedRows = (agent) => report.confusions.reduce((sum, pair) => sum + pair.rows * [pair.expected, pair.got].includes(agent), 0);
 const allAgents = Object.keys(report.agents);
-const matrixAgents = allAgents.map((name) => [confusedRows(name), name]).sort(([a], [b]) => b - a)
-  .slice(0, MATRIX_AGENTS).map(([, name]) => name).sort();
+const isRefusal = (pair) => [pair.expected, pair.got].includes(NONE);
+const byConfusion = [...report.confusions].sort((a, b) => isRefusal(a) - isRefusal(b)).flatMap((pair) => [pair.expected, pair.got]);
+const matrixAgents = [...new Set([...byConfusion, ...allAgents])].filter((name) => name !== NONE).slice(0, MATRIX_AGENTS).sort();
 const inMatrix = (agent) => (agent === NONE || matrixAgents.includes(agent) ? agent : null);
 
 function showMatrix(rows) {
@@ -256,7 +257,7 @@ function showWords() {
   document.documentElement.lang = state.chinese ? "zh-CN" : "en";
   for (const node of document.querySelectorAll("[data-say]")) node.textContent = say(node.dataset.say);
   const sizes = say("about", ...[report.rows, report.labelled, report.skipped].map(number));
-  $("about").textContent = [data.sources, sizes, report.model].filter(Boolean).join(" · ");
+  $("about").textContent = [data.sources, sizes, say("model", report.model)].join(" · ");
   $("language").textContent = say("otherLanguage");
   $("search").placeholder = $("search").ariaLabel = say("search");
   const range = (bounds) => bounds.map(percent).join("–");
