@@ -11,8 +11,8 @@ from typer.main import get_command
 
 from reach_cli.cli.app import build_app
 from reach_cli.config.accounts import BUILT_IN, Account
-from reach_cli.config.complaints import keys_of, models_in
-from reach_cli.config.declaration import Seconds
+from reach_cli.config.complaints import models_in
+from reach_cli.config.declaration import Seconds, keys_of
 from reach_cli.config.schema import FILE_KINDS
 from reach_cli.config.writing import inline
 from reach_cli.core.rate import Rate

@@ -1,14 +1,14 @@
 """pydantic's errors in the words of somebody who writes YAML."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any, get_args
 
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from reach_cli.config.declaration import UnsetVariable
+from reach_cli.config.declaration import UnsetVariable, keys_of
 from reach_cli.core.errors import did_you_mean
 
 _EXPECTED = {
@@ -108,11 +108,6 @@ def cure_for_key(name: str, kind: type[BaseModel], outer: list[type[BaseModel]])
     if any(name in around.model_fields for around in outer):
         return "it belongs further out: indent it less"
     return f"use one of: {', '.join(keys_of(kind))}"
-
-
-def keys_of(kind: type[BaseModel]) -> Mapping[str, Any]:
-    """The keys as they are typed, each with its pydantic field."""
-    return {field.alias or name: field for name, field in kind.model_fields.items()}
 
 
 def models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -1,7 +1,8 @@
 """The base of everything that users declare, and the types of its fields."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import (
@@ -15,6 +16,7 @@ from pydantic import (
     PrivateAttr,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from reach_cli.config.values import Fields, Scalar, locate, typed
 from reach_cli.core.errors import ReachError
@@ -52,6 +54,12 @@ class UnsetVariable:
     error: ReachError
 
 
+@cache
+def keys_of(kind: type[BaseModel]) -> Mapping[str, FieldInfo]:
+    """A declaration's fields by the keys that are typed for them."""
+    return {field.alias or name: field for name, field in kind.model_fields.items()}
+
+
 def _keeps_variables(annotation: Any) -> bool:
     if annotation is Any or (isinstance(annotation, type) and issubclass(annotation, Deferred)):
         return True
@@ -73,10 +81,11 @@ class Declaration(BaseModel):
         """Where this declaration stands, or the part of it at `path`."""
         return locate(self._origin.value, path, key=key) or Place("reach.yaml")
 
-    def as_typed(self, key: str) -> Any:
-        """A field as it was read from YAML, with its places and quotes; None if it was not."""
+    @property
+    def as_typed(self) -> Mapping[str, Any]:
+        """The fields as they were read from YAML, with their places, quotes and blanks."""
         fields = self._origin.value
-        return fields.get(key) if isinstance(fields, dict) else None
+        return fields if isinstance(fields, dict) else {}
 
     def is_intact(self, *keys: str) -> bool:
         """Whether these fields, or all, are as typed, with no faulty part left out."""
@@ -101,7 +110,7 @@ class Declaration(BaseModel):
             fields = {
                 name: cls._expanded(name, item)
                 for name, item in fields.items()
-                if item is not None and not name.startswith("x-")
+                if (item is not None or name not in keys_of(cls)) and not name.startswith("x-")
             }
         declaration = handler(fields)
         declaration._origin = _Origin(value)
@@ -111,7 +120,7 @@ class Declaration(BaseModel):
     def _expanded(cls, name: str, value: Any) -> Any:
         if not isinstance(value, Scalar) or "${" not in value or name in _VERBATIM:
             return value
-        field = cls.model_fields.get(name)
+        field = keys_of(cls).get(name)
         if field is None or _keeps_variables(field.annotation):
             return value
         try:

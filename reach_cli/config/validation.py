@@ -8,8 +8,8 @@ from typing import Any, TypeVar, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from reach_cli.config.complaints import closest_key, cure_for_key, describe, keys_of
-from reach_cli.config.declaration import Declaration
+from reach_cli.config.complaints import closest_key, cure_for_key, describe
+from reach_cli.config.declaration import Declaration, keys_of
 from reach_cli.config.document import BAD_YAML, read_yaml
 from reach_cli.config.slips import find_slip, split_lines
 from reach_cli.config.values import Fields, Items, locate

@@ -112,7 +112,7 @@ def test_a_replaced_list_keeps_the_text_and_comments_of_the_items_that_stay():
 def test_an_edit_that_an_anchor_would_spread_is_refused():
     with pytest.raises(Invalid, match="without changing something else"):
         append_items("aliases: &both [a]\nexcludes: *both\n", ("excludes",), ["b"])
-    with pytest.raises(Invalid, match="no anchor or alias"):
+    with pytest.raises(Invalid, match="cannot edit"):
         set_value("a: &same 1\nb: &same 2\n", ("b",), 3)
 
 

@@ -1,5 +1,6 @@
 from docs.reference import generate
-from reach_cli.config.complaints import keys_of, models_in
+from reach_cli.config.complaints import models_in
+from reach_cli.config.declaration import keys_of
 
 
 def test_the_reference_is_up_to_date():

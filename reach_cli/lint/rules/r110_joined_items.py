@@ -29,7 +29,7 @@ def check(registry: Registry) -> Iterator[Finding]:
         *((rule, "keywords") for rule in registry.settings.routing.rules),
     ]
     for holder, key in lists:
-        typed = holder.as_typed(key)
+        typed = holder.as_typed.get(key)
         if isinstance(typed, list) and not getattr(typed, "in_brackets", False):
             continue
         for item in typed if isinstance(typed, list) else [typed]:
