@@ -106,14 +106,18 @@ class Step(Declaration):
     def key(self) -> str:
         return self.writes or self.id
 
+    @property
+    def expressions(self) -> dict[str, str]:
+        """Each of its expressions, with the field that holds it."""
+        templates = {"task": self.task, "arguments": self.arguments, "approval": self.approval}
+        templates["event"] = self.event.key if self.event else None
+        found = {each: name for name, text in templates.items() for each in expressions_in(text)}
+        return found | ({self.when: "when"} if self.when else {})
+
     @cached_property
     def references(self) -> dict[str, str]:
         """The blackboard keys that its expressions look at, each with the field that does."""
-        found = dict.fromkeys(roots_of(self.when) if self.when else (), "when")
-        templates = {"task": self.task, "arguments": self.arguments, "approval": self.approval}
-        for name, template in (templates | {"event": self.event and self.event.key}).items():
-            found |= {root: name for each in expressions_in(template) for root in roots_of(each)}
-        return found
+        return {root: name for each, name in self.expressions.items() for root in roots_of(each)}
 
 
 class BlackboardKey(Declaration):
@@ -138,9 +142,8 @@ class Wording(Declaration):
         return {"text": value} if isinstance(value, str) else value
 
     @property
-    def references(self) -> set[str]:
-        expressions = [*expressions_in(self.text), *filter(None, [self.when])]
-        return {root for expression in expressions for root in roots_of(expression)}
+    def expressions(self) -> list[str]:
+        return [*expressions_in(self.text), *filter(None, [self.when])]
 
 
 class Workflow(Declaration):

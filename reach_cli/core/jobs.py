@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 TURN_JOB = "turn"
+HOP_JOB = "hop"
+"""A turn may wait for its hops, so they must not queue behind turns."""
 
 
 @dataclass(frozen=True)

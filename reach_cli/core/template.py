@@ -19,6 +19,7 @@ _CHAINS = (
     "filter_projection",
     "pipe",
 )
+_MEASURES = ("length", "contains", "starts_with", "ends_with", "sum", "min", "max")
 
 
 def expressions_in(template: Any) -> Iterator[str]:
@@ -49,6 +50,20 @@ def roots_of(expression: str) -> set[str]:
         return {root for part in parts for root in roots(part)}
 
     return roots(jmespath.compile(expression).parsed)
+
+
+def only_selects(expression: str) -> bool:
+    """Whether it picks and compares values, and builds none, which could grow without bound."""
+    import jmespath
+
+    def selects(node: Any) -> bool:
+        if not isinstance(node, dict):
+            return True
+        if node["type"] == "function_expression" and node["value"] not in _MEASURES:
+            return False
+        return not node["type"].startswith("multi_select") and all(map(selects, node["children"]))
+
+    return selects(jmespath.compile(expression).parsed)
 
 
 def fill_text(template: str, data: Any) -> str:
@@ -82,4 +97,7 @@ def fill(template: Any, data: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+    try:
+        return value if isinstance(value, str) else orjson.dumps(value).decode()
+    except orjson.JSONEncodeError as error:
+        raise Invalid(f"a value cannot be written as JSON: {error}") from None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reach_cli.core import bounds
 from reach_cli.core.errors import Conflict, RateLimited, ReachError, Unavailable
-from reach_cli.core.jobs import TURN_JOB, JobKind
+from reach_cli.core.jobs import HOP_JOB, TURN_JOB, JobKind
 from reach_cli.core.limits import Busy
 from reach_cli.core.message import Message
 from reach_cli.core.text import is_chinese
@@ -52,24 +52,24 @@ async def submit(gateway: Gateway, run: Run, dedupe_key: str | None = None) -> T
     standing = await gateway.admit(run, owned=False, dedupe_key=dedupe_key)
     # A later turn is submitted by the one before it, so no job ever waits for another.
     if not turn.seq or standing.first_in_line == turn.turn_id:
-        gateway.services.jobs.submit(TURN_JOB, turn.turn_id)
+        gateway.services.jobs.submit(TURN_JOB if turn.seq else HOP_JOB, turn.turn_id)
     return turn
 
 
 class BackgroundTurns:
-    def __init__(self, gateway: Gateway) -> None:
-        self._gateway = gateway
+    def __init__(self, gateway: Gateway, *, hops: bool = False) -> None:
+        self._gateway, self._hops = gateway, hops
         self._backlog = Backlog(gateway.services.store)
         self._resting_until: dict[str, float] = {}
 
     @property
     def job(self) -> JobKind:
         at_once = self._gateway.registry.settings.background.concurrency
-        return JobKind(TURN_JOB, self._run, self._due, at_once)
+        return JobKind(HOP_JOB if self._hops else TURN_JOB, self._run, self._due, at_once)
 
     async def _due(self) -> list[str]:
         gateway, now = self._gateway, self._gateway.services.clock.now()
-        ready = await self._backlog.ready(gateway.services.lease.owner)
+        ready = await self._backlog.ready(gateway.services.lease.owner, hops=self._hops)
         resting = self._resting_until = {t: at for t, at in self._resting_until.items() if at > now}
         return [each for each in ready if each not in gateway.running and each not in resting]
 

@@ -5,6 +5,7 @@ from functools import partial
 from reach_cli.config.registry import Registry
 from reach_cli.core.action import Action
 from reach_cli.core.workflow_run import WorkflowRun
+from reach_cli.gateway.background import BackgroundTurns
 from reach_cli.gateway.gateway import Gateway
 from reach_cli.gateway.stages.workflows import RUN_ENDED, tell_outcome
 from reach_cli.store.records.runs import Runs
@@ -36,6 +37,7 @@ def start_runs(gateway: Gateway) -> None:
     jobs.register(
         Driver(store, clock, services.bus, jobs, registry, agent_steps, tool_steps, tell).job
     )
+    jobs.register(BackgroundTurns(gateway, hops=True).job)
     actions.observers.append(on_action)
 
 

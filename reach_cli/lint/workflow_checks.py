@@ -98,7 +98,8 @@ def blackboard(workflow: Workflow, registry: Registry) -> Iterator[Finding]:
             if key != INPUT:
                 yield from _unreadable(workflow, step, key, writers, step.place(field))
     for wording in workflow.reply:
-        for key in sorted(wording.references - writers.keys()):
+        roots = {root for expression in wording.expressions for root in roots_of(expression)}
+        for key in sorted(roots - writers.keys()):
             yield _unwritten(key, writers, wording.place("text"))
     for key in workflow.blackboard.keys() - writers.keys():
         yield _unwritten(key, writers, workflow.place("blackboard", key, key=True))

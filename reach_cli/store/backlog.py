@@ -23,10 +23,11 @@ class Backlog:
         )
         return row[0], row[1]
 
-    async def ready(self, owner: str) -> list[str]:
+    async def ready(self, owner: str, *, hops: bool) -> list[str]:
         """Those that are first in their session, and that no other living process has."""
         rows = await self._store.read(
             "SELECT turn_id FROM turns WHERE finished_at IS NULL AND background = 1"
+            f" AND seq {'=' if hops else '>'} 0"
             f" AND (owner = ? OR {owner_is_gone('turns.owner')}) AND NOT EXISTS"
             " (SELECT 1 FROM turns AS ahead WHERE ahead.session_key = turns.session_key"
             " AND ahead.finished_at IS NULL AND ahead.seq > 0 AND ahead.seq < turns.seq)"

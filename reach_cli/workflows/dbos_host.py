@@ -42,7 +42,7 @@ async def _job(name: str) -> None:
         await _host.work_in_gateway(name)
 
 
-def _config(database: Path | str, executor_id: str) -> DBOSConfig:
+def dbos_config(database: Path | str, executor_id: str) -> DBOSConfig:
     config: DBOSConfig = {
         "name": "reach",
         "application_version": APPLICATION_VERSION,
@@ -106,7 +106,7 @@ class DbosHost:
         host = _host = cls(work)
 
         async def launch() -> None:
-            config = _config(database, executor_id)
+            config = dbos_config(database, executor_id)
             host._engine = config.get("system_database_engine")
             DBOS(config=config)
             DBOS.launch()
@@ -160,9 +160,10 @@ class DbosHost:
                     await handle.get_result()
                 return True
 
-    async def in_hand(self, names: list[str]) -> set[str]:
+    async def in_hand(self, names: list[str]) -> dict[str, str]:
+        """Each with the process that has it."""
         held = await self._call(_listed(workflow_ids=names, status=_IN_HAND))
-        return {workflow.workflow_id for workflow in held}
+        return {workflow.workflow_id: workflow.executor_id for workflow in held}
 
     async def take_over_all_but(self, living_owners: Callable[[], Awaitable[set[str]]]) -> None:
         owners = {workflow.executor_id for workflow in await self._call(_listed(status="PENDING"))}

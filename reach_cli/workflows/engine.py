@@ -50,7 +50,10 @@ class DbosEngine:
         return True
 
     async def in_hand(self, jobs: list[str]) -> set[str]:
-        return await self._host.in_hand(jobs) if self._host else set()
+        holders = await self._host.in_hand(jobs) if self._host else {}
+        # A holder may have come and gone between two looks at the leases.
+        self._living.update(holders.values())
+        return set(holders)
 
     async def tidy(self) -> None:
         if self._host is None:

@@ -23,7 +23,7 @@ def shop(project, agents, outside):
                 "actions": {"enabled": True},
                 **settings,
             },
-            "agents/orders.yaml": agents.declare("orders", "order.track", **(orders or {})),
+            "agents/orders.yaml": agents.declare("orders", "order.track") | (orders or {}),
             "agents/finance.yaml": agents.declare("finance", "finance.refund") | (finance or {}),
             "agents/planner.yaml": agents.declare("planner", "task.plan", **(planner or {})),
             "tools/look.yaml": outside.tool("look"),

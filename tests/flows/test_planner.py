@@ -49,6 +49,7 @@ async def test_a_plan_is_routed_and_run(planned, serve, agents, outside, reply):
         ({"tool": "pay"}, 'may not use tool "pay"'),
         ({"task": "find the order"}, 'may not use agent "orders"'),
         ({"planner": "planner"}, "cannot have `planner` steps"),
+        ({"task": "refund {{ input.[@, @] }}"}, "only pick and compare"),
         ({"tool": "look", "task": "refund"}, "a step does one thing"),
         ({"tool": "look", "arguments": [1]}, "steps.1.arguments"),
     ],

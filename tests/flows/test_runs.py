@@ -165,6 +165,20 @@ async def test_a_step_may_ask_the_agent_whose_capability_started_the_run(shop, s
     assert answer.json()["answer"] == "finance: about: refund {{ input }}"
 
 
+async def test_nested_runs_get_by_with_one_place_for_turns(shop, project, serve):
+    project({"workflows/inner.yaml": {"name": "inner", "steps": [{"id": "a", "agent": "planner"}]}})
+    root = shop(
+        [{"id": "a", "capability": "order.track"}],
+        orders={"capabilities": [{"id": "order.track", "workflow": "inner"}]},
+        finance=POINTS_AT_FLOW,
+        background={"concurrency": 1},
+    )
+    async with serve(root) as client:
+        turn_id = (await client.chat("refund", background=True)).json()["turn_id"]
+        turn = (await client.get(f"/v1/turns/{turn_id}?wait=5")).json()
+    assert turn["answer"] == "planner: refund"
+
+
 async def test_a_step_fails_when_its_agents_action_is_rejected(shop, serve, agents):
     agents.answers["orders"] = {"reply_text": "Paid.", "actions": [{"tool": "pay"}]}
     steps = [{"id": "a", "agent": "orders"}, {"id": "b", "tool": "look", "needs": "a"}]

@@ -13,6 +13,7 @@ from reach_cli.core.workflow_run import RunStatus, StepStatus, WorkflowRun
 from reach_cli.gateway.action_notices import how_things_stand, speaks_chinese
 from reach_cli.gateway.memory import Memory
 from reach_cli.gateway.run import Run
+from reach_cli.gateway.stages.acting import start_actions
 from reach_cli.store.patience import patiently
 from reach_cli.store.records.runs import Runs
 from reach_cli.store.table import require
@@ -62,6 +63,9 @@ async def start_workflow(run: Run, agent: Agent) -> bool:
     workflow = _workflow_for(run, agent)
     if workflow is None:
         return False
+    await start_actions(run)  # Those of an agent that has handed off.
+    if run.ended:
+        return True
     started = new_run(workflow, run_id_of(turn), turn, services.clock.now())
     facts = run.recalled.facts | {k: v for _, said in run.replies for k, v in said.facts.items()}
     given = {"message": run.text, "metadata": turn.message.metadata, "facts": facts}
@@ -73,10 +77,10 @@ async def start_workflow(run: Run, agent: Agent) -> bool:
     turn.agent = agent.name
     if turn.step is None:
         turn.run_id = started.run_id
+    # A hop that waited would keep its place from the steps that it waits for.
+    patience = 0 if turn.background and not turn.seq else workflow.reply_wait
     runs, actions = Runs(services.store), services.actions.records
-    stands = await patiently(
-        lambda: runs.at_rest(services.bus, started.run_id, workflow.reply_wait)
-    )
+    stands = await patiently(lambda: runs.at_rest(services.bus, started.run_id, patience))
     tell_outcome(run, stands, await patiently(lambda: actions.several(stands.action_ids)))
     return True
 

@@ -9,7 +9,7 @@ from reach_cli.config.registry import Registry
 from reach_cli.config.workflow import INPUT, Step
 from reach_cli.core.decision import Conversation, Decision, RoutingContext
 from reach_cli.core.errors import Invalid, NotFound
-from reach_cli.core.jobs import TURN_JOB
+from reach_cli.core.jobs import HOP_JOB
 from reach_cli.core.message import scope_key
 from reach_cli.core.store import Store
 from reach_cli.core.template import as_text, fill_text
@@ -187,4 +187,4 @@ def _ask(
     turn.events[0]["parent_turn_id"] = run.turn_id
     state.status, state.waits_for, state.seen = StepStatus.RUNNING, turn.turn_id, turn.status.value
     progress.also_write.append(insert_turn(turn, None, None, in_line=False))
-    progress.to_submit.append((TURN_JOB, turn.turn_id))
+    progress.to_submit.append((HOP_JOB, turn.turn_id))

@@ -52,11 +52,12 @@ class Controls:
     async def _reopen(self, run: WorkflowRun, named: str | None) -> list[Statement]:
         self._check_retry(run, named)
         workflow, also = workflow_of(run.definition), []
-        failed = {
-            step.id
-            for step in workflow.steps
-            if run.steps[step.id].status in _RETRIED and not step.optional
-        }
+        begun = [
+            step for step, state in run.steps.items() if state.status is not StepStatus.NOT_STARTED
+        ]
+        # An optional step's failure stands once others have built on it.
+        built_on = {earlier for step in begun for earlier in workflow.earlier[step]}
+        failed = {step for step in begun if run.steps[step].status in _RETRIED} - built_on
         first = {named} if named else failed
         for step, state in run.steps.items():
             if step in first and not named and workflow.by_id[step].planner:

@@ -10,7 +10,7 @@ from reach_cli.config.registry import Registry
 from reach_cli.config.workflow import Step
 from reach_cli.core.bus import Bus
 from reach_cli.core.clock import Clock
-from reach_cli.core.errors import Conflict, ReachError, StoreUnavailable
+from reach_cli.core.errors import Conflict, StoreUnavailable
 from reach_cli.core.jobs import JobKind, Jobs
 from reach_cli.core.logs import log, warn
 from reach_cli.core.store import Store
@@ -87,7 +87,7 @@ class Driver:
             await move(progress, step)
         except StoreUnavailable:
             raise
-        except ReachError as error:
+        except Exception as error:
             progress.fail(step, error)
 
     async def _start(self, progress: Progress, step: Step) -> None:

@@ -7,10 +7,11 @@ import orjson
 from pydantic import ValidationError
 
 from reach_cli.config.registry import Registry
-from reach_cli.config.workflow import Step, Workflow
+from reach_cli.config.workflow import Step, Wording, Workflow
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import Invalid
 from reach_cli.core.message import Message
+from reach_cli.core.template import only_selects
 from reach_cli.lint import workflow_checks
 from reach_cli.tools.access import offered
 from reach_cli.workflows.dag.progress import Progress
@@ -93,6 +94,10 @@ def _beyond_its_rights(
     plan: Workflow, planner: str, message: Message, registry: Registry
 ) -> Iterator[str]:
     tools = {tool.name for tool in offered(registry, planner, message)}
+    parts: list[Step | Wording] = [*plan.steps, *plan.reply]
+    for expression in (each for part in parts for each in part.expressions):
+        if not only_selects(expression):
+            yield f"`{expression}`: a plan's expressions only pick and compare values"
     for step in plan.steps:
         if step.kind in ("planner", "event"):
             yield f'step "{step.id}": a plan cannot have `{step.kind}` steps'

@@ -7,6 +7,7 @@ from typing import Any
 from reach_cli.config.workflow import Step, Workflow
 from reach_cli.core.errors import ReachError
 from reach_cli.core.expression import holds
+from reach_cli.core.logs import logger
 from reach_cli.core.store import Statement
 from reach_cli.core.template import fill_text
 from reach_cli.core.workflow_run import RunStatus, StepState, StepStatus, WorkflowRun
@@ -99,7 +100,11 @@ class Progress:
     def end(self, step: Step, status: StepStatus, error: str | None = None, **fields: Any) -> None:
         self.run.end_step(step.id, status, self.now, error, **fields)
 
-    def fail(self, step: Step, error: ReachError) -> None:
+    def fail(self, step: Step, error: Exception) -> None:
+        """Also for a fault in reach, which would otherwise be met again in every pass."""
+        if not isinstance(error, ReachError):
+            logger.error("step_failed trace_id=%s", self.run.trace_id, exc_info=error)
+            error = ReachError("the step hit a fault in reach", help="see the server's log")
         self.end(step, StepStatus.FAILED, "; ".join(filter(None, (error.message, error.help))))
 
     def write(self, step: Step, values: dict[str, Any]) -> dict[str, int]:

@@ -9,7 +9,7 @@ from reach_cli.config.registry import Registry
 from reach_cli.config.workflow import Step
 from reach_cli.core.action import Action, ActionStatus
 from reach_cli.core.clock import Clock
-from reach_cli.core.errors import Conflict, ReachError, StoreUnavailable
+from reach_cli.core.errors import Conflict, StoreUnavailable
 from reach_cli.core.jobs import JobKind, Jobs
 from reach_cli.core.store import Store
 from reach_cli.core.template import fill, fill_text
@@ -142,7 +142,7 @@ class ToolSteps:
                 return partial(Progress.complete, step=step, result=result)
         except StoreUnavailable:
             raise
-        except ReachError as error:
+        except Exception as error:
             return partial(Progress.fail, step=step, error=error)
         return partial(_wait_for, action, step)
 

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from yarl import URL
 
@@ -22,6 +21,7 @@ from reach_cli.store.records.leases import Lease
 from reach_cli.workflows.events.intake import read_event, take_in
 
 _CHECK_SECONDS = 1
+_LEAST_WAIT = 0.05
 
 
 class Poller:
@@ -53,7 +53,7 @@ class Poller:
             try:
                 is_ours = await self._lease.holds_duty(f"events {name}")
                 moved, failures = is_ours and await self._poll(name, source, poll), 0
-                wait = 0 if moved else began + poll.interval - time.monotonic()
+                wait = 0 if moved else max(began + poll.interval - time.monotonic(), _LEAST_WAIT)
             except ReachError as error:
                 warn("poll_failed", source=name, error=error.message, help=error.help)
                 failures += 1
@@ -63,8 +63,8 @@ class Poller:
 
     async def _poll(self, name: str, source: EventSource, poll: Poll) -> bool:
         """Whether it found anything new."""
-        cursor, url, response = await self._events.cursor(name), URL(poll.url.get()), None
-        with suppress(CallTimedOut):  # Nothing happened, for longer than we hold on.
+        cursor, url = await self._events.cursor(name), URL(poll.url.get())
+        try:
             response = await self._outbound.http.request(
                 "GET",
                 url.update_query({poll.parameter: cursor}) if cursor else url,
@@ -72,7 +72,11 @@ class Poller:
                 timeout=poll.timeout,
                 headers={header: value.get() for header, value in poll.headers.items()},
             )
-        if response is None or not response.body:
+        except CallTimedOut as error:
+            if error.maybe_sent:  # Nothing has happened, for longer than we hold on.
+                return False
+            raise
+        if not response.body:
             return False
         answer, found = response.json(), False
         items = evaluate(poll.items, answer)

@@ -1,0 +1,167 @@
+"""Background turns beside a bare two-step DBOS workflow, and the time that a workflow takes.
+
+python -m benchmarks.background [--turns N] [--postgres]
+"""
+
+import argparse
+import asyncio
+import statistics
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import aiohttp
+import yaml
+from dbos import DBOS
+
+from benchmarks.gateway import CHAT, RULED, write_project
+from benchmarks.load import CONNECTIONS, instant_agent, reach_serve
+from reach_cli.workflows.dbos_host import dbos_config
+from tests.support.databases import Postgres, running
+
+SESSIONS = 200
+FLOOR = 0.6
+
+
+@DBOS.step()
+def step() -> None:
+    pass
+
+
+@DBOS.workflow()
+def two_steps() -> None:
+    step()
+    step()
+
+
+def bare_rate(database: Path | str, count: int, threads: int) -> float:
+    """On the database settings that reach uses, with steps that do nothing."""
+    DBOS(config=dbos_config(database, "bare") | {"max_executor_threads": threads})
+    DBOS.launch()
+    try:
+        two_steps()
+        started = time.perf_counter()
+        if threads == 1:
+            for _ in range(count):
+                two_steps()
+        else:
+            for handle in [DBOS.start_workflow(two_steps) for _ in range(count)]:
+                handle.get_result()
+        return count / (time.perf_counter() - started)
+    finally:
+        DBOS.destroy()
+
+
+class Client:
+    def __init__(self, session: aiohttp.ClientSession) -> None:
+        self._session = session
+
+    async def post(self, path: str, body: object) -> dict:
+        async with self._session.post(path, json=body) as response:
+            assert response.status == 202, await response.text()
+            return await response.json()
+
+    async def send(self, session: int) -> str:
+        body = RULED | {"session_id": f"s{session}", "background": True}
+        return (await self.post(CHAT, body))["turn_id"]
+
+    async def answered(self, turn_id: str, wait: int = 60) -> None:
+        async with self._session.get(f"/v1/turns/{turn_id}?wait={wait}") as response:
+            assert (await response.json())["status"] == "completed"
+
+    async def one_turn(self) -> None:
+        await self.answered(await self.send(0))
+
+    async def one_run(self, workflow: str) -> None:
+        await self.answered((await self.post(f"/v1/workflows/{workflow}/runs", {}))["turn_id"])
+
+
+async def throughput(client: Client, count: int) -> float:
+    numbers, ids, last, waits = iter(range(count)), [], {}, []
+
+    async def keep_sending() -> None:
+        for number in numbers:
+            began = time.perf_counter()
+            ids.append(await client.send(number % SESSIONS))
+            last[number % SESSIONS] = ids[-1]
+            waits.append((time.perf_counter() - began) * 1000)
+
+    started = time.perf_counter()
+    await asyncio.gather(*(keep_sending() for _ in range(CONNECTIONS)))
+    for turn_id in last.values():
+        await client.answered(turn_id)
+    rate = count / (time.perf_counter() - started)
+    for turn_id in ids:
+        await client.answered(turn_id, wait=0)
+    cuts = statistics.quantiles(waits, n=100)
+    print(
+        f"background turns        {rate:6,.0f}/s  202 in {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms"
+    )
+    return rate
+
+
+async def median_ms(work: Callable[[], Awaitable[None]], times: int) -> float:
+    took = []
+    for _ in range(times):
+        started = time.perf_counter()
+        await work()
+        took.append(time.perf_counter() - started)
+    return statistics.median(took) * 1000
+
+
+def write_workflows(project: Path) -> dict[str, str]:
+    def steps(count: int, chained: bool) -> list[dict]:
+        return [
+            {"id": f"s{n}", "agent": "orders", "needs": [f"s{n - 1}"] if n and chained else []}
+            for n in range(count)
+        ]
+
+    shapes = {"3 steps in a row": steps(3, True), "50 in a row": steps(50, True)}
+    shapes["50 at once"] = steps(50, False)
+    (project / "workflows").mkdir()
+    for number, each in enumerate(shapes.values()):
+        text = yaml.safe_dump({"name": f"w{number}", "steps": each})
+        (project / f"workflows/w{number}.yaml").write_text(text)
+    return {shape: f"w{number}" for number, shape in enumerate(shapes)}
+
+
+async def measure(url: str, count: int, workflows: dict[str, str]) -> float:
+    async with aiohttp.ClientSession(url) as session:
+        client = Client(session)
+        await client.one_turn()
+        print(f"one turn, until answered {await median_ms(client.one_turn, 100):5.1f} ms")
+        rate = await throughput(client, count)
+        for shape, name in workflows.items():
+            took = await median_ms(lambda name=name: client.one_run(name), 5)
+            print(f"workflow, {shape:<16}{took:4.0f} ms")
+    return rate
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--turns", type=int, default=2000)
+    parser.add_argument("--postgres", action="store_true", help="in place of SQLite")
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        postgres = options.postgres and stack.enter_context(running(Postgres, durable=True))
+        bare = []
+        for threads in (1, 2, 8):
+            database = postgres.new_database() if postgres else folder / f"bare{threads}.db"
+            bare.append(bare_rate(database, options.turns // 4, threads))
+            print(f"bare DBOS, {threads} at a time  {bare[-1]:6,.0f}/s")
+        state = {"url": postgres.new_database()} if postgres else {}
+        project = write_project(
+            folder / "project", stack.enter_context(instant_agent()), state=state
+        )
+        workflows = write_workflows(project)
+        server = stack.enter_context(reach_serve(project))
+        ratio = asyncio.run(measure(server.url, options.turns, workflows)) / max(bare)
+    print(f"background turns run at {ratio:.0%} of the best bare rate; the floor is {FLOOR:.0%}")
+    raise SystemExit(ratio < FLOOR)
+
+
+if __name__ == "__main__":
+    main()
