@@ -57,11 +57,19 @@ def run(arguments: list[str]) -> int:
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else 0
     except (ReachError, OSError) as error:
-        from reach_cli.cli.output import show_error
-
-        show_error(error)
-        return 2
+        return _could_not_run(error)
+    except UnicodeEncodeError:
+        # Python hands on bytes that are not UTF-8 as lone surrogates, which nothing can store.
+        cure = "set the terminal to UTF-8, or rename the file"
+        return _could_not_run(ReachError("an argument or a file's name is not UTF-8", help=cure))
     return 0
+
+
+def _could_not_run(error: ReachError | OSError) -> int:
+    from reach_cli.cli.output import show_error
+
+    show_error(error)
+    return 2
 
 
 def main() -> None:
