@@ -221,6 +221,9 @@ class Tool(Operation):
     idempotent: bool = Field(
         False, description="`write` only: it honours the idempotency key, so resending is safe."
     )
+    identified_by: Texts = Field(
+        (), description="`write` only: the arguments that make two requests the same. Absent: all."
+    )
     precheck: Precheck | None = Field(None, description="`write` only: asked before the write.")
     status_lookup: StatusLookup | None = Field(
         None, description="`write` only: asked when a write may have gone through."

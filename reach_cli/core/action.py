@@ -74,6 +74,8 @@ class Action:
     """The process that has claimed an attempt and not yet stored its outcome."""
     is_question: bool = False
     """A workflow's approval step: a yes is all there is to it, and nothing is sent."""
+    pretend: bool = False
+    """Asked for in a demo or a simulation, so it never reaches a real tool."""
     in_doubt: bool = False
     forgotten: bool = False
     progress: Progress = field(default_factory=Progress)

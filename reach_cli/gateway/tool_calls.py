@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import orjson
@@ -17,6 +19,7 @@ from reach_cli.core.chat_model import ToolCall
 from reach_cli.core.errors import CallFailed, Invalid, ReachError
 from reach_cli.core.secrets import redact
 from reach_cli.core.turn import Turn
+from reach_cli.store.patience import patiently
 from reach_cli.tools.access import offered
 from reach_cli.tools.arguments import BadArguments
 from reach_cli.tools.toolbox import Toolbox
@@ -66,23 +69,13 @@ class ToolCalls:
 
     async def _traced(self, call: ToolCall) -> Any:
         """The result, or the error, which the model gets to read."""
-        started, tool = time.perf_counter(), self._tools.get(call.name)
-        step: dict[str, Any] = {"arguments": call.arguments[:2000], "outcome": "cancelled"}
+        tool = self._tools.get(call.name)
+        name = tool.name if tool else call.name
         try:
-            result = await self._one(tool, call)
-            step["outcome"] = "ok"
+            with traced_call(self._turn, self._agent.name, name, call.arguments):
+                return await self._one(tool, call)
         except ReachError as error:
-            result = error
-            step |= {"outcome": "error", "error": redact(error.message)}
-        finally:
-            self._turn.record(
-                "tool_call",
-                agent=self._agent.name,
-                tool=tool.name if tool else call.name[:100],
-                **step,
-                duration_ms=round((time.perf_counter() - started) * 1000, 2),
-            )
-        return result
+            return error
 
     async def _one(self, tool: Tool | None, call: ToolCall) -> Any:
         if tool is None:
@@ -97,14 +90,29 @@ class ToolCalls:
             return await self._toolbox.read(*request)
         proposal = Proposal.checked(*request)
         async with self._one_write:
-            action = await self._actions.propose_in(self._turn, proposal)
+            action = await patiently(partial(self._actions.propose_in, self._turn, proposal))
             patience = self._registry.settings.actions.reply_wait
-            [action] = await self._actions.wait([action.id], patience)
+            [action] = await patiently(partial(self._actions.wait, [action.id], patience))
         if action.status is ActionStatus.SUCCESS:
             return {"status": action.status, "result": action.result}
         if action.status.is_open:
             return {"status": action.status, "note": _NOT_YET}
         return {"status": action.status, "error": action.error}
+
+
+@contextmanager
+def traced_call(turn: Turn, agent: str, tool: str, arguments: str) -> Iterator[None]:
+    started, result = time.perf_counter(), {"outcome": "cancelled"}
+    try:
+        yield
+        result = {"outcome": "ok"}
+    except ReachError as error:
+        result = {"outcome": "error", "error": redact(error.message)}
+        raise
+    finally:
+        elapsed = round((time.perf_counter() - started) * 1000, 2)
+        asked = {"agent": agent, "tool": tool[:100], "arguments": arguments[:2000]}
+        turn.record("tool_call", **asked, **result, duration_ms=elapsed)
 
 
 def _function(tool: Tool) -> dict[str, Any]:

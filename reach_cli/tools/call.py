@@ -58,6 +58,9 @@ Send = Callable[[], Awaitable[Answer]]
 class Connector(Protocol):
     """HTTP, MCP, or a stand-in. Both steps raise CallFailed."""
 
+    pretends: bool
+    """Its writes go nowhere."""
+
     async def prepare(self, call: Call) -> Send:
         """Do all that has no effect, such as getting a token, and give the step that has."""
 

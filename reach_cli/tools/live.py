@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class LiveConnector:
+    pretends = False
+
     def __init__(
         self, outbound: Outbound, root: Path, refresh_tokens: RefreshTokens | None = None
     ) -> None:

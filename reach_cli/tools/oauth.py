@@ -3,14 +3,14 @@
 import asyncio
 import hashlib
 from base64 import b64encode, urlsafe_b64encode
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from typing import Protocol
 from urllib.parse import quote_plus
 
 from cryptography.fernet import Fernet
 
 from reach_cli.config.tool import OAuth, Tool
-from reach_cli.core.errors import CallFailed, StoreUnavailable
+from reach_cli.core.errors import CallFailed
 from reach_cli.core.limits import Token
 from reach_cli.core.message import scope_key
 from reach_cli.resilience.outbound import Outbound
@@ -49,11 +49,7 @@ class _Grant:
         return self._seal.decrypt(sealed).decode() if sealed else self._declared
 
     async def replace(self, token: str) -> None:
-        """It is the only copy, so this waits for a store that is away."""
-        while True:
-            with suppress(StoreUnavailable):
-                return await self._kept.put(self._name, self._seal.encrypt(token.encode()).decode())
-            await asyncio.sleep(1)
+        await self._kept.put(self._name, self._seal.encrypt(token.encode()).decode())
 
 
 class BearerTokens:

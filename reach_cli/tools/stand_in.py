@@ -12,6 +12,8 @@ def example_answer(call: Call) -> Answer:
 
 
 class StandInConnector:
+    pretends = True
+
     async def prepare(self, call: Call) -> Send:
         async def send() -> Answer:
             return example_answer(call)

@@ -30,6 +30,7 @@ class HeldBack(CallFailed):
 
 class Toolbox:
     def __init__(self, outbound: Outbound, connector: Connector) -> None:
+        self.pretends = connector.pretends
         self._outbound = outbound
         self._connector = connector
         self._quotas = Quotas()

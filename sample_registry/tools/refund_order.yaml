@@ -10,6 +10,7 @@ parameters:
     order_id: {type: string, pattern: '^ORD[0-9]{10}$'}
     reason: {type: string, maxLength: 500}
   required: [order_id]
+identified_by: [order_id]   # another `reason` does not make it another refund
 bind: {customer_id: user_id}
 http: {method: POST, url: "http://127.0.0.1:9002/refunds", timeout_ms: 3000}
 precheck:

@@ -47,3 +47,12 @@ async def test_a_storm_of_one_request_on_two_servers_has_one_effect(open_shop, b
     statuses = sorted([(await shops[0].action(each))["status"] for each in set(ids)])
     assert statuses in (["success"], ["awaiting_approval", "success"])
     assert len(backend.requests) == 1
+
+
+async def test_a_tool_may_say_which_arguments_tell_requests_apart(open_shop, agents):
+    shop, ids = await open_shop({"identified_by": "order_id"}), []
+    for order, amount in [("A1", 1), ("A1", 2), ("B2", 1)]:
+        wanted = [{"tool": "refund", "arguments": {"order_id": order, "amount": amount}}]
+        agents.answers["orders"] = {"reply_text": "Done.", "actions": wanted}
+        ids.append(await shop.start())
+    assert ids[0] == ids[1] != ids[2]

@@ -65,6 +65,8 @@ def with_id(**schema):
         ({"http": None}, "R508.*cannot be called"),
         ({"behavior": "write"}, "R508.*actions are off"),
         ({"result": {"fields": {"a": "a..b"}}}, "R104.*not valid JMESPath"),
+        ({"result": {"success": "ok && !error.code"}}, "R104.*takes only the first name"),
+        ({"identified_by": "order"}, 'R503 there is no argument "order"'),
         ({"result": {"timezone": "Beijing"}}, 'R104.*no time zone "Beijing"'),
     ],
 )

@@ -1,4 +1,4 @@
-"""A request names an argument that it will not have, or lets one choose the host.
+"""A tool names an argument that it will not have, or lets one choose the host.
 
 `{name}` in a URL or header is filled from an argument, so that argument must be required, bound
 or have a default. A write and its questions also have `{idempotency_key}` and `{source_ref}`.
@@ -28,6 +28,8 @@ def check(registry: Registry) -> Iterator[Finding]:
         if not tool.is_intact("parameters", "bind"):
             continue
         certain, possible = _arguments(tool)
+        for at, name in enumerate(tool.identified_by):
+            yield from unknown("argument", name, possible, tool.place("identified_by", at))
         for operation in tool.operations:
             if operation.http:
                 yield from _placeholders(operation.http, certain, possible)

@@ -12,6 +12,8 @@ _UNSCRIPTED = (ScriptedTool(),)
 
 
 class ScriptedTools:
+    pretends = True
+
     def __init__(self, live: Connector | None = None) -> None:
         """Only reads go to `live`: a real write would leave no record once the run is over."""
         self._live = live

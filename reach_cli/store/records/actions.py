@@ -9,6 +9,7 @@ import orjson
 from reach_cli.core.action import Action, ActionStatus, Progress
 from reach_cli.core.errors import Conflict, NotFound
 from reach_cli.core.store import Row, Statement, Store
+from reach_cli.store.prefixes import only_one, starting_with
 from reach_cli.store.records.leases import owner_is_gone
 from reach_cli.store.table import Index, Table, require
 
@@ -16,7 +17,7 @@ REPEAT_SECONDS = 86400
 
 OPEN = "('awaiting_approval', 'pending', 'unknown')"
 _JSON = ("arguments", "result", "progress", "history")
-_FLAGS = ("is_question", "in_doubt", "forgotten")
+_FLAGS = ("is_question", "pretend", "in_doubt", "forgotten")
 _NUMBERS = {
     **dict.fromkeys(("created_at", "expires_at", "due_at", "finished_at"), float),
     **dict.fromkeys((*_FLAGS, "revision"), int),
@@ -136,12 +137,8 @@ class ActionRecords:
 
     async def find(self, prefix: str) -> Action:
         """By its id, or by a start of it that no other has."""
-        found = await self._where("substr(id, 1, ?) = ? LIMIT 2", len(prefix), prefix)
-        if not (found and prefix):
-            raise no_such_action(prefix)
-        if found[1:]:
-            raise Conflict(f'several actions start with "{prefix}"', help="give more of the id")
-        return found[0]
+        found = await self._where("id BETWEEN ? AND ? LIMIT 2", *starting_with(prefix))
+        return only_one(found, "action", prefix, "reach actions list")
 
     async def newest(
         self, limit: int, *, before: str | None = None, **equal: str | None
@@ -152,12 +149,13 @@ class ActionRecords:
         condition = " AND ".join(given) or "1 = 1"
         return await self._where(f"{condition} ORDER BY id DESC LIMIT ?", *given.values(), limit)
 
-    async def due(self, now: float, owner: str, limit: int) -> list[str]:
+    async def due(self, now: float, owner: str, limit: int, *, only_pretend: bool) -> list[str]:
         """Those with something to be done, unless another living process is doing it."""
         rows = await self._store.read(
-            "SELECT id FROM actions WHERE due_at <= ?"
+            "SELECT id FROM actions WHERE due_at <= ? AND pretend >= ?"
             f" AND (owner = ? OR {owner_is_gone('actions.owner')}) ORDER BY due_at LIMIT ?",
             now,
+            int(only_pretend),
             owner,
             limit,
         )

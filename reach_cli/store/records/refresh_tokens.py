@@ -1,6 +1,7 @@
 """The newest OAuth refresh token of each grant, for providers that replace it on every use."""
 
 from reach_cli.core.store import Store
+from reach_cli.store.patience import patiently
 from reach_cli.store.table import Table
 
 TABLES = (Table("refresh_tokens", {"name": str, "sealed": str}, ("name",)),)
@@ -15,10 +16,9 @@ class StoredRefreshTokens:
         return rows[0][0] if rows else None
 
     async def put(self, name: str, sealed: str) -> None:
-        await self._store.transact(
-            (
-                "INSERT INTO refresh_tokens VALUES (?, ?)"
-                " ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed",
-                (name, sealed),
-            )
+        """It is the only copy, so this waits for a store that is away."""
+        sql = (
+            "INSERT INTO refresh_tokens VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed"
         )
+        await patiently(lambda: self._store.transact((sql, (name, sealed))))

@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from reach_cli.config.registry import Registry
@@ -67,6 +68,7 @@ class Actions:
         self, proposal: Proposal, *, source_ref: str, trace_id: str, also: Also = lambda _: ()
     ) -> Action:
         """Record a write; or give the action for the same thing that is open or has this source."""
+        proposal = replace(proposal, pretend=self._toolbox.pretends)
         fingerprint = proposal.fingerprint
         for _ in range(_RACES):
             alike = await self.records.like(fingerprint, source_ref, self._now())
@@ -147,28 +149,36 @@ class Actions:
                     outcomes.not_sent(action, proposal.tool, refused, self._now())
 
     async def _due(self) -> list[str]:
-        return await self.records.due(self._now(), self._lease.owner, _MOST_DUE)
+        owner, pretends = self._lease.owner, self._toolbox.pretends
+        return await self.records.due(self._now(), owner, _MOST_DUE, only_pretend=pretends)
 
     async def _advance(self, action_id: str) -> float | None:
         try:
-            action: Action | None = await self.records.get(action_id)
+            action = await self.records.get(action_id)
         except NotFound:
             return None
-        if action and action.due_at is not None and action.due_at <= self._now():
+        if action.due_at is None or (self._toolbox.pretends and not action.pretend):
+            return None
+        if action.due_at <= self._now():
             before = action.status
             async with self._slots[action.tool]:
-                step = self._sender.step if before is ActionStatus.PENDING else self._await_approval
-                action = await step(action)
-            if action and action.status is not before:
-                self.announce(action)
-        if action and action.status is ActionStatus.PENDING and action.due_at is not None:
+                stepped = await self._step(action)
+            if stepped is None:
+                return None
+            action = stepped if stepped.status is before else self.announce(stepped)
+        if action.status is ActionStatus.PENDING and action.due_at is not None:
             return max(action.due_at - self._now(), 0)
         return None
 
-    async def _await_approval(self, action: Action) -> Action | None:
-        if self._now() >= action.expires_at:
+    async def _step(self, action: Action) -> Action | None:
+        webhook = self._registry().settings.actions.approval_webhook
+        if action.pretend and not self._toolbox.pretends:
+            action.end(ActionStatus.EXPIRED, self._now(), "it was asked for in a demo")
+        elif action.status is ActionStatus.PENDING:
+            return await self._sender.step(action)
+        elif self._now() >= action.expires_at:
             action.end(ActionStatus.EXPIRED, self._now(), "nobody approved it in time")
-        elif webhook := self._registry().settings.actions.approval_webhook:
+        elif webhook and not action.pretend:
             await request_approval(self._outbound, webhook, action)
         else:
             action.due_at = action.expires_at

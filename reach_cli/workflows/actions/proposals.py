@@ -29,6 +29,7 @@ class Proposal:
     """For a question, what asks it."""
     timeout: float | None = None
     """In place of `actions.approval_timeout`."""
+    pretend: bool = False
 
     @classmethod
     def checked(
@@ -51,8 +52,11 @@ class Proposal:
             return scope_key("question", self.question_of)
         message = self.message
         person = (message.tenant, message.caller, message.user_id or message.session_key)
-        arguments = orjson.dumps(_canonical(self.arguments), option=orjson.OPT_SORT_KEYS)
-        return scope_key(*person, self.tool.name, arguments.decode())
+        tool = self.tool
+        telling = (*tool.identified_by, *tool.bind) if tool.identified_by else self.arguments
+        thing = _canonical({name: self.arguments.get(name) for name in telling})
+        arguments = orjson.dumps(thing, option=orjson.OPT_SORT_KEYS).decode()
+        return scope_key(*person, tool.name, arguments, "pretend" * self.pretend)
 
     def action(self, source_ref: str, trace_id: str, now: float, repeat_of: str | None) -> Action:
         settings, message = self.registry.settings.actions, self.message
@@ -75,6 +79,7 @@ class Proposal:
             created_at=now,
             expires_at=now + (patience if waits else settings.send_timeout),
             repeat_of=repeat_of,
+            pretend=self.pretend,
             is_question=self.question_of is not None,
         )
         action.due_at = action.expires_at if waits and not settings.approval_webhook else now

@@ -1,6 +1,5 @@
 """Sends approved actions. Each attempt is claimed in the store before it leaves."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +8,10 @@ from reach_cli.config.registry import Registry
 from reach_cli.config.tool import StatusLookup, Tool
 from reach_cli.core.action import Action, ActionStatus
 from reach_cli.core.clock import Clock
-from reach_cli.core.errors import CallFailed, Forbidden, ReachError, StoreUnavailable
+from reach_cli.core.errors import CallFailed, Forbidden, ReachError
 from reach_cli.core.logs import logger
 from reach_cli.core.message import Message
+from reach_cli.store.patience import patiently
 from reach_cli.store.records.actions import ActionRecords
 from reach_cli.store.records.leases import Lease
 from reach_cli.tools.access import permitted
@@ -97,11 +97,7 @@ class Sender:
                 outcomes.attempt_failed(latest, tool, outcome, self.clock.now())
 
         # What is known of a write is never dropped, however long the store is away.
-        while True:
-            try:
-                return await self.records.change(action.id, note)
-            except StoreUnavailable:
-                await asyncio.sleep(1)
+        return await patiently(lambda: self.records.change(action.id, note))
 
     async def _attempt(self, action: Action, send: Send, claimed_at: float) -> Answer | ReachError:
         if time.time() - claimed_at > _STALE_CLAIM_SECONDS or not self.lease.is_held:
