@@ -1,11 +1,14 @@
 import asyncio
+from functools import partial
 
 import pytest
 
 from reach_cli.core.errors import CallFailed, CallTimedOut, RateLimited
 from reach_cli.core.limits import Busy
 from tests.support.dispatching import agent
+from tests.support.ruled_shop import shop_files
 from tests.support.scripted_server import hang, hang_up, respond
+from tests.support.servers import eventually, served
 
 OK = {"reply_text": "ok"}
 
@@ -14,7 +17,8 @@ OK = {"reply_text": "ok"}
 async def test_a_call_that_may_have_arrived_is_neither_repeated_nor_covered(desk, scripted, step):
     server, spare = await scripted(step, OK), await scripted(OK)
     shop = desk(
-        agent("shop", server.url, {"timeout_ms": 300}, backup="spare"), agent("spare", spare.url)
+        agent("shop", server.url, {"timeout_ms": 700 if step is hang else 5000}, backup="spare"),
+        agent("spare", spare.url),
     )
     error = await shop.fails(CallTimedOut if step is hang else CallFailed)
     assert (error.maybe_sent, len(server.heard), spare.heard) == (True, 1, [])
@@ -136,7 +140,7 @@ async def test_a_full_agent_queues_for_a_while_and_then_refuses(desk, scripted):
         return await respond(200, OK)(request)
 
     server = await scripted(held)
-    shop = desk(agent(url=server.url, max_concurrency=2, queue_timeout="200ms"))
+    shop = desk(agent(url=server.url, max_concurrency=2, queue_timeout="700ms"))
     running = [asyncio.create_task(shop.ask()) for _ in range(2)]
     await asyncio.sleep(0)
     assert (await shop.fails(Busy)).retry_after >= 1
@@ -158,3 +162,16 @@ async def test_rate_limits_for_each_caller_and_over_all(desk, scripted):
     assert len(server.heard) == 3
     shop.clock.advance(60)
     await shop.ask(caller="a")
+
+
+async def test_a_server_probes_by_itself_and_returns_to_the_agent(project, agents, scripted):
+    flaky = await scripted(500, 500, 500, OK)
+    flaky.probe_status = 503
+    orders = {"channels": [{"endpoint": flaky.url}], "backup": "finance"}
+    async with served(project(shop_files(agents, orders=orders))) as server:
+        assert [(await server.chat("parcel")).status_code for _ in range(3)] == [502] * 3
+        assert (await server.chat("parcel")).json()["matched_agent"] == "finance"
+        flaky.probe_status = 405
+        health = partial(server.gateway.services.dispatcher.health, server.gateway.registry)
+        await eventually(lambda: all(endpoint["up"] for endpoint in health()))
+        assert (await server.chat("parcel")).json()["matched_agent"] == "orders"

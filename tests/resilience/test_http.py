@@ -52,11 +52,11 @@ async def test_a_refused_connection_sent_nothing_and_shows_no_url(outbound, clos
 
 
 async def test_a_timeout_is_in_doubt_only_once_connected(outbound, scripted):
-    silent = await failure(outbound, (await scripted(hang)).url, timeout=0.3)
+    silent = await failure(outbound, (await scripted(hang)).url, timeout=0.7)
     assert isinstance(silent, CallTimedOut) and silent.maybe_sent
     with socket.create_server(("127.0.0.1", 0)) as mute:
         url = f"https://127.0.0.1:{mute.getsockname()[1]}"
-        no_handshake = await failure(outbound, url, timeout=0.5)
+        no_handshake = await failure(outbound, url, timeout=1)
     assert isinstance(no_handshake, CallTimedOut) and not no_handshake.maybe_sent
 
 

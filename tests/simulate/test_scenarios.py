@@ -147,6 +147,10 @@ def test_junit_holds_any_text(simulate, tmp_path):
     assert root.find(".//failure").get("message") == 'agent: expected "orders", got "none"'
 
 
+def test_a_projects_folder_stands_for_its_scenarios(simulate, tmp_path):
+    assert simulate("turns: [parcel]", tmp_path / "project", "--format=json").json["passed"] == 1
+
+
 def test_no_input_is_overwritten(simulate, tmp_path):
     scenario = tmp_path / "project/scenarios/play.yaml"
     assert simulate("turns: [parcel]", "--junit", scenario).code == 2

@@ -89,10 +89,10 @@ async def test_an_unusable_transport_fails_clearly_yet_a_stand_in_answers(desk, 
 
 
 async def test_a_stream_may_outlast_the_timeout_while_it_keeps_coming(desk, scripted):
-    script = [item for text in "你好啊呀" for item in (delta(text), 0.15)]
+    script = [item for text in "你好啊呀" for item in (delta(text), 0.3)]
     server = await scripted(events(*script, ("ping", "x"), ("done", {"need_followup": True})))
     pieces = []
-    shop = desk(agent(url=server.url, transport={"timeout_ms": 500}))
+    shop = desk(agent(url=server.url, transport={"timeout_ms": 1000}))
     assert await shop.ask(on_text=pieces.append) == Reply("你好啊呀", need_followup=True)
     assert pieces == list("你好啊呀")
 
@@ -119,7 +119,7 @@ async def test_an_agent_that_cannot_stream_answers_whole(desk, scripted):
     ],
 )
 async def test_a_stream_is_timed(desk, scripted, script, limit):
-    way = {"timeout_ms": 200 if limit == "stream_timeout_ms" else 60_000, limit: 200}
+    way = {"timeout_ms": 600 if limit == "stream_timeout_ms" else 60_000, limit: 600}
     shop = desk(agent(url=(await scripted(events(*script))).url, transport=way))
     assert (await shop.fails(CallTimedOut, on_text=print)).maybe_sent
 

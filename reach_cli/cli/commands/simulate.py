@@ -62,6 +62,8 @@ def simulate(
       reach simulate -c sample_registry --users 200 --delay 2s
       reach simulate -c sample_registry --channel wecom
     """
+    import shlex
+
     from reach_cli.cli.event_loop import run_async
     from reach_cli.cli.log_options import open_log
     from reach_cli.cli.output import show_json
@@ -115,7 +117,8 @@ def simulate(
     if output is Format.JSON:
         show_json(report.as_json())
     else:
-        where = f" --db {db}" if db else "" if config == HERE else f" -c {config}"
+        options = ["--db", str(db)] if db else [] if config == HERE else ["-c", str(config)]
+        where = f" {shlex.join(options)}".rstrip()
         show_report(report, verbose=verbose or bool(channel), trace_options=where)
     if report.failed or (report.load and report.load.lost):
         raise typer.Exit(1)

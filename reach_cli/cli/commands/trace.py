@@ -68,7 +68,7 @@ def trace(
         raise ReachError("name one trace", help="give its id or --last, or run: reach trace list")
     if status is not None and status not in tuple(Status):
         raise ReachError(f'"{status}" is not a status', help=f"use one of: {', '.join(Status)}")
-    if (save_case is None) != (expect is None) or (save_case and trace_id == "list"):
+    if bool(save_case) != bool(expect) or (save_case and trace_id == "list"):
         raise ReachError("--save-case and --expect go together, with one trace's id or --last")
 
     async def show_one(source: Source) -> None:
@@ -78,7 +78,7 @@ def trace(
                 raise NotFound("no stored turn fits", help="see them all: reach trace list")
             named = latest[0].parent_turn_id or latest[0].turn_id
         found = await source.trace(named)
-        if save_case and expect is not None:
+        if save_case and expect:
             from reach_cli.lint.load import load_registry
             from reach_cli.offline.traces.cases import append_case, case_of, turn_meant
 

@@ -54,7 +54,7 @@ def show_report(report: Report, *, verbose: bool, trace_options: str) -> None:
 
 def outcome(turn: Played) -> str:
     how = f", via {turn.via} {turn.confidence:.2f}" if turn.via and turn.matched_agent else ""
-    return f"{turn.agent or 'no agent'}, {turn.status}{how}"
+    return f"{' -> '.join(turn.path) or turn.agent or 'no agent'}, {turn.status}{how}"
 
 
 def show_seen(seen: "Seen", indent: str = "") -> None:

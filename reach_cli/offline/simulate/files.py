@@ -13,12 +13,13 @@ from reach_cli.core.diagnostic import Diagnostic, Severity
 from reach_cli.core.errors import ReachError
 from reach_cli.lint.finding import Finding, unknown
 
+_FOLDER = "scenarios"
 _SUFFIXES = (".yaml", ".yml")
 _UNKNOWN_NAME = "R206"
 
 
 def own_scenarios(registry: Registry) -> Path:
-    folder = Path(os.path.relpath(registry.root / "scenarios"))
+    folder = Path(os.path.relpath(registry.root / _FOLDER))
     if not folder.is_dir() or not sort_out([folder])[0]:
         raise ReachError(
             f"there are no scenarios in {folder}",
@@ -33,7 +34,8 @@ def sort_out(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     for path in paths:
         if not path.exists():
             raise ReachError(f"{path} does not exist", help="name a scenario, a log or a folder")
-        inside = sorted(path.rglob("*")) if path.is_dir() else [path]
+        folder = path / _FOLDER if (path / _FOLDER).is_dir() else path
+        inside = sorted(folder.rglob("*")) if path.is_dir() else [path]
         found = [
             each
             for each in inside

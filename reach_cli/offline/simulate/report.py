@@ -33,6 +33,7 @@ class Played:
     agent: str | None
     """Who answered. `matched_agent` is whom the router chose, as `replay` reports it."""
     capability: str | None
+    path: Sequence[str]
     matched_agent: str | None
     confidence: float | None
     via: Via | None
@@ -59,6 +60,7 @@ class Played:
             turn.message.text,
             turn.agent,
             turn.capability,
+            turn.path,
             decision.matched_agent if decision else None,
             decision.confidence if decision else None,
             decision.via if decision else None,

@@ -2,17 +2,16 @@
 
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from reach_cli.config.registry import Registry
-from reach_cli.core.decision import DEFAULT_CALLER
 from reach_cli.core.decoding import Decoded, decode
 from reach_cli.core.errors import ReachError
 from reach_cli.core.files import write_whole
-from reach_cli.core.message import API_CHANNEL
 from reach_cli.core.results import Trace, TurnSummary
 from reach_cli.offline.logs.columns import find_columns
 from reach_cli.offline.logs.delimited import csv_writer
@@ -36,7 +35,7 @@ def turn_meant(trace: Trace, named: str) -> TurnSummary:
 
 async def case_of(source: Source, turn: TurnSummary, expected: str, registry: Registry) -> Case:
     """The turn's row, after unlabelled ones for the turns before it in its session."""
-    label = LogRow(turn.query, expected_agent=expected)
+    label = replace(_row(turn), expected_agent=expected)
     try:
         Labels([registry]).check(label)
     except UnknownLabel as error:
@@ -48,21 +47,20 @@ async def case_of(source: Source, turn: TurnSummary, expected: str, registry: Re
         session = {name: getattr(turn, name) for name in scope}
         found = await source.traces(until=turn.at, limit=min(turn.seq, _EARLIER_TURNS), **session)
         earlier = [each for each in reversed(found.turns) if 0 < each.seq < turn.seq]
-    session_id = f"case-{turn.turn_id}" if earlier else None
-    return [*(_row(each, session_id) for each in earlier), _row(turn, session_id, label)]
+    session_id = f"case-{turn.turn_id}" if earlier else ""
+    rows = [*(_row(each, session_id) for each in earlier), replace(label, session_id=session_id)]
+    return [row.cells() for row in rows]
 
 
-def _row(turn: TurnSummary, session_id: str | None, label: LogRow | None = None) -> dict[str, Any]:
-    cells = {
-        "expected_agent": label and label.expected_agent,
-        "expected_capability": label and label.expected_capability,
-        "session_id": session_id,
-        "caller": turn.caller != DEFAULT_CALLER and turn.caller,
-        "channel": turn.channel != API_CHANNEL and turn.channel,
-        "tenant": turn.tenant,
-        "metadata": turn.metadata,
-    }
-    return {"query": turn.query} | {name: cell for name, cell in cells.items() if cell}
+def _row(turn: TurnSummary, session_id: str = "") -> LogRow:
+    return LogRow(
+        turn.query,
+        session_id=session_id,
+        caller=turn.caller,
+        channel=turn.channel,
+        tenant=turn.tenant,
+        metadata=turn.metadata,
+    )
 
 
 def append_case(path: Path, case: Case) -> bool:
