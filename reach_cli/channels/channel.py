@@ -149,6 +149,10 @@ class Channel(ABC, Generic[A]):
         return "its credentials cannot be tried without sending"
 
     @property
+    def takes_webhook(self) -> bool:
+        return True
+
+    @property
     def idempotent(self) -> bool:
         """Whether the platform drops a send whose `key` it has seen."""
         return False

@@ -14,10 +14,14 @@ from reach_cli.channels.markup.dialects import Markdown, Plain
 from reach_cli.config.accounts import EmailAccount
 from reach_cli.core.errors import Invalid, Unauthorized, missing_extra
 from reach_cli.core.rate import Rate
-from reach_cli.resilience.outbound import Outbound
 
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=^`{|}~-]+@[\w.-]+")
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, ("aiosmtplib", "imapclient", "inscriptis", "quotequail"))):
+        raise missing_extra("an email channel", "email")
 
 
 class Email(Channel[EmailAccount]):
@@ -25,10 +29,9 @@ class Email(Channel[EmailAccount]):
     callers = "email_user"
     account_rate = Rate(30, 60)
 
-    def __init__(self, name: str, settings: EmailAccount, outbound: Outbound) -> None:
-        if not all(map(find_spec, ("aiosmtplib", "imapclient", "inscriptis", "quotequail"))):
-            raise missing_extra("an email channel", "email")
-        super().__init__(name, settings, outbound)
+    @property
+    def takes_webhook(self) -> bool:
+        return False
 
     def verify(self, request: Request) -> Any:
         raise Unauthorized("mail is read from the mailbox, and takes no webhook")
@@ -42,11 +45,13 @@ class Email(Channel[EmailAccount]):
         return f"{self.settings.address.get()}/{self.settings.folder}"
 
     async def poll(self, cursor: str) -> Batch:
+        _require_extra()
         from reach_cli.channels.mail.servers import fetch_new
 
         return await asyncio.to_thread(fetch_new, self.settings, self.peer, cursor)
 
     def normalise(self, payload: Any) -> Event:
+        _require_extra()
         from reach_cli.channels.mail.reading import read_mail
 
         return read_mail(payload, self.settings.address.get(), self.settings.authserv_id)
@@ -69,8 +74,12 @@ class Email(Channel[EmailAccount]):
         return {"to": to}
 
     async def send(self, address: Address, part: Part, key: str) -> None:
+        _require_extra()
         from reach_cli.channels.mail.servers import send_mail
 
+        await send_mail(self.settings, self.peer, self.compose(address, part, key), address["to"])
+
+    def compose(self, address: Address, part: Part, key: str) -> bytes:
         own, thread = self.settings.address.get(), address.get("references")
         mail = EmailMessage(_POLICY)
         mail["From"], mail["To"] = own, self.address(address["to"])["to"]
@@ -87,9 +96,10 @@ class Email(Channel[EmailAccount]):
         mail["X-Auto-Response-Suppress"] = "All"
         mail.set_content(part["text"])
         mail.add_alternative(part["html"], subtype="html")
-        await send_mail(self.settings, self.peer, mail, address["to"])
+        return mail.as_bytes()
 
     async def check(self) -> str:
+        _require_extra()
         from reach_cli.channels.mail.servers import mailbox, smtp_session
 
         def count_mail() -> int:

@@ -64,8 +64,12 @@ class Telegram(ApiChannel[TelegramAccount]):
             return self.settings.secret_token.get()
         return hmac.digest(self.settings.bot_token.get().encode(), b"webhook", "sha256").hex()
 
+    @property
+    def takes_webhook(self) -> bool:
+        return self.settings.mode == "webhook"
+
     def verify(self, request: Request) -> Any:
-        if self.settings.mode == "polling":
+        if not self.takes_webhook:
             raise Unauthorized("this account polls, and takes no webhook")
         offered = request.headers.get("x-telegram-bot-api-secret-token")
         require_match(self._secret_token, offered, what="secret token")
@@ -160,7 +164,7 @@ class Telegram(ApiChannel[TelegramAccount]):
     async def check(self) -> str:
         name = text_at(await self._method("getMe", {}), "result.username")
         hook = at(await self._method("getWebhookInfo", {}), "result")
-        if bool(text_at(hook, "url")) != (self.settings.mode == "webhook"):
+        if bool(text_at(hook, "url")) != self.takes_webhook:
             raise ReachError(
                 f"@{name} has {'a' if text_at(hook, 'url') else 'no'} webhook,"
                 f" but its mode is {self.settings.mode}",

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import orjson
 
-from reach_cli.core.errors import Conflict, NotFound
+from reach_cli.core.errors import Conflict, Invalid
 from reach_cli.core.store import Row, Store
+from reach_cli.store.prefixes import only_one, starting_with
 from reach_cli.store.records.deliveries import HELD, OPEN, QUEUE_SECONDS, Kind
 
 DeliveryStatus = Literal[
@@ -42,6 +43,16 @@ class Delivery:
     trace_id: str
     created_at: float
     updated_at: float
+
+
+def statuses_named(name: str | None) -> Sequence[DeliveryStatus]:
+    """One status, or `all`. With no name, those that a person must settle."""
+    known: tuple[DeliveryStatus, ...] = get_args(DeliveryStatus)
+    if name is None:
+        return UNSETTLED
+    if name != "all" and name not in known:
+        raise Invalid(f'there is no status "{name}"', help=f"use one of: all, {', '.join(known)}")
+    return [status for status in known if status == name]
 
 
 def _delivery(row: Row) -> Delivery:
@@ -93,9 +104,9 @@ class DeliveryDesk:
         return await self._select(conditions, limit)
 
     async def get(self, delivery_id: str) -> Delivery:
-        if found := await self._select({"delivery_id = ?": [delivery_id]}, 1):
-            return found[0]
-        raise NotFound(f'there is no delivery "{delivery_id}"', help="see: reach deliveries list")
+        """By its id, or by the start of it."""
+        found = await self._select({"delivery_id BETWEEN ? AND ?": starting_with(delivery_id)}, 2)
+        return only_one(found, "delivery", delivery_id, "reach deliveries list")
 
     async def resend(self, delivery_id: str, now: float, *, arrived: bool = False) -> Delivery:
         """Go on from the part that failed, or from the next if the doubtful one has `arrived`."""

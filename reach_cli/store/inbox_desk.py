@@ -7,14 +7,15 @@ from typing import Any, Literal
 import orjson
 
 from reach_cli.core.bounds import CHANNEL_REPLY_CHARACTERS
-from reach_cli.core.errors import Conflict, Invalid, NotFound
+from reach_cli.core.errors import Conflict, Invalid
 from reach_cli.core.message import File
 from reach_cli.core.reply import Attachment
 from reach_cli.core.store import Row, Statement, Store
 from reach_cli.core.turn import new_id
+from reach_cli.store.prefixes import only_one, starting_with
 from reach_cli.store.records import cases, deliveries, sessions
 from reach_cli.store.records.cases import CaseKind, Line
-from reach_cli.store.table import require
+from reach_cli.store.table import require_row
 
 CaseStatus = Literal["open", "handed_back", "approved", "rejected"]
 
@@ -109,14 +110,15 @@ class InboxDesk:
         return [_case(row) for row in await self._rows(wanted, "DESC" if closed else "", limit)]
 
     async def _row(self, case_id: str) -> Row:
-        if rows := await self._rows({"case_id =": case_id}):
-            return rows[0]
-        raise NotFound(f'there is no case "{case_id}"', help="see: reach inbox list")
+        """By its id, or by the start of it."""
+        first, last = starting_with(case_id)
+        rows = await self._rows({"case_id >=": first, "case_id <=": last}, limit=2)
+        return only_one(rows, "case", case_id, "reach inbox list")
 
     async def show(self, case_id: str) -> CaseFile:
         case = _case(await self._row(case_id))
         sql = "SELECT * FROM case_lines WHERE case_id = ? ORDER BY at, line_id"
-        return CaseFile(case, [_line(row) for row in await self._store.read(sql, case_id)])
+        return CaseFile(case, [_line(row) for row in await self._store.read(sql, case.id)])
 
     async def replies_since(self, session_id: str, session_key: str, since: float) -> list[Line]:
         rows = await self._store.read(
@@ -128,21 +130,20 @@ class InboxDesk:
         return [_line(row) for row in rows]
 
     async def reply(self, case_id: str, text: str, author: str, now: float) -> CaseFile:
+        row = await self._of_kind(case_id, "handover")
         line = Line(new_id("l"), now, "person", author, _checked(text))
-        mark = "UPDATE cases SET due = 1 WHERE case_id = ?", (case_id,)
-        add = cases.add_line(case_id, line, unsent=True)
-        return await self._act(case_id, "handover", mark, add)
+        return await self._act(row, {}, cases.add_line(row["case_id"], line, unsent=True))
 
     async def hand_back(
         self, case_id: str, author: str, now: float, *, discard_held: bool = False
     ) -> CaseFile:
-        key = (await self._row(case_id))["session_key"]
+        row = await self._of_kind(case_id, "handover")
+        key = row["session_key"]
         return await self._act(
-            case_id,
-            "handover",
+            row,
+            _closed("handed_back", author, now),
             deliveries.release_held(key, now, discard=discard_held),
             ("UPDATE sessions SET held_by = NULL WHERE session_key = ?", (key,)),
-            _close(case_id, "handed_back", author, now),
         )
 
     async def handed_back_on(self, channel: str, conversation: str, now: float) -> None:
@@ -153,26 +154,32 @@ class InboxDesk:
 
     async def approve(self, case_id: str, text: str | None, author: str, now: float) -> CaseFile:
         """With a `text`, that goes out in place of the draft."""
-        steps = [_close(case_id, "approved", author, now)]
+        row, changes = await self._of_kind(case_id, "review"), _closed("approved", author, now)
         if text is not None:
-            draft = orjson.dumps(Draft(_checked(text))).decode()
-            steps.append(("UPDATE cases SET draft = ? WHERE case_id = ?", (draft, case_id)))
-        return await self._act(case_id, "review", *steps)
+            changes["draft"] = orjson.dumps(Draft(_checked(text))).decode()
+        return await self._act(row, changes)
 
     async def reject(self, case_id: str, author: str, now: float) -> CaseFile:
-        return await self._act(case_id, "review", _close(case_id, "rejected", author, now))
+        row = await self._of_kind(case_id, "review")
+        return await self._act(row, _closed("rejected", author, now))
 
-    async def _act(self, case_id: str, kind: CaseKind, *steps: Statement) -> CaseFile:
+    async def _of_kind(self, case_id: str, kind: CaseKind) -> Row:
         row = await self._row(case_id)
         if row["kind"] != kind:
             cure = "approve or reject it" if kind == "handover" else "reply, or hand it back"
-            raise Conflict(f"{case_id} is a {row['kind']}", help=cure)
-        is_open = "EXISTS (SELECT 1 FROM cases WHERE case_id = ? AND status = 'open')"
+            raise Conflict(f"{row['case_id']} is a {row['kind']}", help=cure)
+        return row
+
+    async def _act(self, row: Row, changes: dict[str, Any], *steps: Statement) -> CaseFile:
+        case_id, assignments = row["case_id"], "".join(f"{name} = ?, " for name in changes)
         try:
             await self._store.transact(
                 sessions.lock(row["session_key"]),
-                ("UPDATE cases SET due = due WHERE case_id = ?", (case_id,)),
-                require(is_open, case_id),
+                require_row("cases WHERE case_id = ? AND status = 'open'", case_id),
+                (
+                    f"UPDATE cases SET {assignments}due = 1 WHERE case_id = ?",
+                    (*changes.values(), case_id),
+                ),
                 *steps,
             )
         except Conflict:
@@ -182,9 +189,8 @@ class InboxDesk:
         return await self.show(case_id)
 
 
-def _close(case_id: str, status: CaseStatus, author: str, now: float) -> Statement:
-    sql = "UPDATE cases SET status = ?, closed_at = ?, closed_by = ?, due = 1 WHERE case_id = ?"
-    return sql, (status, now, author, case_id)
+def _closed(status: CaseStatus, author: str, now: float) -> dict[str, Any]:
+    return {"status": status, "closed_at": now, "closed_by": author}
 
 
 def _checked(text: str) -> str:

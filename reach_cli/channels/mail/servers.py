@@ -4,7 +4,6 @@ import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import date, timedelta
-from email.message import EmailMessage
 
 import aiosmtplib
 from imapclient import IMAPClient
@@ -98,9 +97,9 @@ async def smtp_session(account: EmailAccount, peer: str) -> AsyncIterator[aiosmt
         client.close()
 
 
-async def send_mail(account: EmailAccount, peer: str, mail: EmailMessage, to: str) -> None:
+async def send_mail(account: EmailAccount, peer: str, mail: bytes, to: str) -> None:
     async with smtp_session(account, peer) as client:
-        await client.sendmail(account.address.get(), [to], mail.as_bytes())
+        await client.sendmail(account.address.get(), [to], mail)
 
 
 def _smtp_failure(error: Exception, peer: str, connected: bool) -> CallFailed:

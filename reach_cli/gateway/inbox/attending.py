@@ -14,7 +14,7 @@ from reach_cli.gateway.messaging import outbox
 from reach_cli.gateway.run import Run
 from reach_cli.store.inbox_desk import ON_PLATFORM, draft_in
 from reach_cli.store.records import cases, deliveries
-from reach_cli.store.table import require
+from reach_cli.store.table import require, require_row
 
 JOB = "case"
 
@@ -36,12 +36,8 @@ async def attend(gateway: Gateway, case_id: str) -> None:
     if case["kind"] == "review":
         await _give_verdict(gateway, case)
     steps: list[Statement] = [
-        ("UPDATE cases SET due = due WHERE case_id = ?", (case_id,)),
-        require(
-            "EXISTS (SELECT 1 FROM cases WHERE case_id = ? AND due = 1 AND status = ?)"
-            f" AND NOT EXISTS ({unsent})",
-            *(case_id, case["status"], case_id),
-        ),
+        require_row("cases WHERE case_id = ? AND due = 1 AND status = ?", case_id, case["status"]),
+        require(f"NOT EXISTS ({unsent})", case_id),
         ("UPDATE cases SET due = 0 WHERE case_id = ?", (case_id,)),
     ]
     if case["status"] == "handed_back" and case["closed_by"] != ON_PLATFORM:
@@ -69,7 +65,7 @@ async def _send_reply(gateway: Gateway, case: Row, line: Row) -> None:
     run.end(Status.HUMAN, line["text"])
     this = "case_id = ? AND line_id = ?", (case["case_id"], line["line_id"])
     run.also_write += [
-        require(f"EXISTS (SELECT 1 FROM case_lines WHERE {this[0]} AND unsent = 1)", *this[1]),
+        require_row(f"case_lines WHERE {this[0]} AND unsent = 1", *this[1]),
         (f"UPDATE case_lines SET unsent = 0 WHERE {this[0]}", this[1]),
     ]
     with suppress(Conflict):

@@ -15,6 +15,7 @@ from reach_cli.core.text import is_chinese
 from reach_cli.gateway.gateway import Gateway
 from reach_cli.gateway.messaging.outbox import alert, channel_named
 from reach_cli.gateway.messaging.pacing import Pacer
+from reach_cli.store.patience import patiently
 from reach_cli.store.records import channel_state
 from reach_cli.store.records.deliveries import Deliveries, Pending, change, park_lane
 
@@ -55,7 +56,7 @@ class Courier:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway, self._services = gateway, gateway.services
         self._deliveries = Deliveries(gateway.services.store)
-        self._pacer = Pacer(gateway.services.outbound)
+        self._pacer = Pacer()
         self._now = gateway.services.clock.now
 
     async def due(self) -> list[str]:
@@ -175,10 +176,5 @@ class Courier:
 
     async def _record(self, *statements: Statement) -> None:
         """What became of a send is worth waiting for the store."""
-        while statements:
-            try:
-                await self._services.store.transact(*statements)
-                return
-            except StoreUnavailable as error:
-                warn("delivery_not_stored_yet", error=error.message)
-                await asyncio.sleep(1)
+        if statements:
+            await patiently(lambda: self._services.store.transact(*statements))

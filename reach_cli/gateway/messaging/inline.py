@@ -11,10 +11,12 @@ from reach_cli.core.turn import Turn
 from reach_cli.gateway.gateway import Gateway
 from reach_cli.gateway.messaging.courier import CLAIM_SECONDS, more_to_come, progress, rendered
 from reach_cli.gateway.messaging.outbox import JOB
+from reach_cli.store.patience import patiently
 from reach_cli.store.records import channel_state, deliveries
 from reach_cli.store.records.deliveries import Deliveries, Pending
 
 _MOST_MERGED = 10
+_SPARE_SECONDS = 0.4
 _NOT_YET = (
     "Working on it. Send ? in a moment for the answer.",
     "正在处理，请稍后回复 ? 查看结果。",
@@ -32,7 +34,7 @@ class InlineReply:
         self._claimed: list[tuple[Pending, int]] = []
         """Each delivery in the response, with the number of its parts there."""
 
-    async def prepare(self, platform_left: "asyncio.Future[Any]") -> Answer | None:
+    async def prepare(self, arrived: float, platform_left: "asyncio.Future[Any]") -> Answer | None:
         """Waits for the turn as long as the platform does, then claims whatever is ready."""
         channel, turn, until = self._channel, self._turn, self._reply_to["inline_until"]
         await self._store.transact(
@@ -42,8 +44,9 @@ class InlineReply:
         has_ended = await self._wait(until - self._now(), platform_left)
         if platform_left.done():
             return None
-        part = await self._claim()
-        if part is None and not has_ended and not channel.allowance:
+        in_time = self._now() < arrived + channel.inline_seconds + _SPARE_SECONDS
+        part = await self._claim() if in_time else None
+        if part is None and not (has_ended and in_time) and not channel.allowance:
             part = channel.with_note(None, _NOT_YET[is_chinese(turn.message.text)])
         return channel.answer(self._reply_to["address"], part) if part else None
 
@@ -88,10 +91,9 @@ class InlineReply:
     async def conclude(self) -> None:
         """Note what went out, and leave the rest to the courier."""
         now = self._now()
-        *_, left = await self._store.transact(
-            *(progress(pending, count, now) for pending, count in self._claimed),
-            deliveries.hurry_lane(self._lane, now),
-        )
+        steps = [progress(pending, count, now) for pending, count in self._claimed]
+        steps.append(deliveries.hurry_lane(self._lane, now))
+        *_, left = await patiently(lambda: self._store.transact(*steps))
         if self._claimed:
             log("delivered", channel=self._turn.message.channel, trace_id=self._turn.trace_id)
         if left:

@@ -27,6 +27,8 @@ _ALERT_RATE = Rate(1, 900)
 
 
 def channel_named(registry: Registry, services: Services, name: str) -> Channel[Any]:
+    if isinstance(stand_in := services.senders.get(name), Channel):
+        return stand_in
     account = registry.settings.channels.get(name)
     if account is None:
         raise NotFound("there is no such channel", help="see `channels` in reach.yaml")
@@ -91,7 +93,7 @@ def handover(
 ) -> Outgoing | None:
     """What tells the turn's platform, if it has an inbox of its own, who has the conversation."""
     name, address = turn.message.channel, (turn.message.reply_to or {}).get("address")
-    if address is None or name not in registry.settings.channels:
+    if address is None or name not in {*registry.settings.channels, *services.senders}:
         return None
     parts = channel_named(registry, services, name).handover(to_person=to_person)
     return replace(about(turn, "handover", name, address, ""), parts=parts) if parts else None

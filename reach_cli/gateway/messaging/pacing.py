@@ -4,7 +4,6 @@ from typing import Any
 
 from reach_cli.channels.channel import Address, Channel
 from reach_cli.core.rate import Rate
-from reach_cli.resilience.outbound import Outbound
 
 
 def two_thirds(rate: Rate | None) -> Rate | None:
@@ -16,14 +15,13 @@ def two_thirds(rate: Rate | None) -> Rate | None:
 
 
 class Pacer:
-    def __init__(self, outbound: Outbound) -> None:
-        self._outbound = outbound
+    def __init__(self) -> None:
         self._promised: dict[str, float] = {}
         """For each account, the latest time at which a waiting chat was told to try again."""
 
     async def wait_before(self, channel: Channel[Any], address: Address, lane: str) -> float:
         """0, and the send is counted, or the seconds to wait."""
-        limiter, settings = self._outbound.limiter, channel.settings
+        limiter, settings = channel.outbound.limiter, channel.settings
         rate = settings.chat_rate_limit or two_thirds(channel.chat_rate(address))
         if rate and (wait := await limiter.hit(f"chat {lane}", rate)):
             return wait
@@ -31,7 +29,7 @@ class Pacer:
         if not rate or not (wait := await limiter.hit(channel.peer, rate)):
             return 0
         # Waiting chats get different times, or each free slot would wake them all.
-        now = self._outbound.clock.now()
+        now = channel.outbound.clock.now()
         turn = max(now + wait, self._promised.get(channel.name, 0) + rate.seconds / rate.count)
         self._promised[channel.name] = turn
         return turn - now

@@ -19,7 +19,6 @@ _APOLOGY = (
     "Sorry, something went wrong with your message. We are looking into it.",
     "抱歉，处理您的消息时出了问题，我们正在排查。",
 )
-_UNANSWERED = (Status.FAILED, Status.PARTIAL, Status.UNKNOWN, Status.EXPIRED)
 
 
 async def prepare_for_channel(run: Run) -> None:
@@ -61,7 +60,7 @@ async def deliver(run: Run) -> None:
         return
     if "address" not in reply_to:
         _deliver_elsewhere(run, reply_to["channel"], reply_to["to"])
-    elif turn.status in _UNANSWERED:
+    elif turn.has_failed:
         _apologise(run)
     elif turn.answer or turn.attachments:
         outbox.send_answer(run)

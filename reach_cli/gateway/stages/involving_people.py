@@ -75,6 +75,7 @@ async def hand_to_person(run: Run) -> None:
         reason = "failure" if is_wanted and turn.status is not Status.COMPLETED else None
     if reason is None:
         return
+    run.wants_human = reason
     if turn.status is not Status.PENDING:
         has_spoken = reason == "handoff" and turn.answer
         run.end(Status.HUMAN, turn.answer if has_spoken else run.streamed or notice_for(run))

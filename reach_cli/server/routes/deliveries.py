@@ -15,7 +15,7 @@ from reach_cli.gateway.messaging import outbox
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body, Id
 from reach_cli.server.responses import json_response
-from reach_cli.store.delivery_desk import UNSETTLED, Delivery, DeliveryDesk, DeliveryStatus
+from reach_cli.store.delivery_desk import Delivery, DeliveryDesk, DeliveryStatus, statuses_named
 from reach_cli.store.records.deliveries import lane_of
 
 
@@ -52,9 +52,8 @@ def _desk(call: Call) -> DeliveryDesk:
 @endpoint("GET", "/v1/deliveries", role="reader", answer=DeliveryList)
 async def list_deliveries(call: Call, query: DeliveriesQuery) -> DeliveryList:
     """Messages that did not or may not have arrived, or those with another status; newest first."""
-    statuses = () if query.status == "all" else (query.status,) if query.status else UNSETTLED
     found = await _desk(call).find(
-        statuses, channel=query.channel, before=query.before, limit=query.limit
+        statuses_named(query.status), channel=query.channel, before=query.before, limit=query.limit
     )
     return DeliveryList(found)
 

@@ -1,0 +1,44 @@
+"""A platform's player behind a real socket, for the drill and the tests."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiohttp import web
+
+from reach_cli.channels.channel import Request
+from reach_cli.core.clock import Clock
+from reach_cli.offline.platforms.player import Cut, Player
+from reach_cli.offline.platforms.rehearsal import PLAYERS
+
+UNPACED = {"rate_limit": "100000/s", "chat_rate_limit": "100000/s"}
+
+
+def account_for(kind: str, player: Player) -> dict[str, Any]:
+    """The entry under `channels` that talks to this player, and to nobody else."""
+    return {"type": kind, "api_base": player.api_base, **player.credentials}
+
+
+@asynccontextmanager
+async def playing(kind: str, clock: Clock) -> AsyncIterator[Player]:
+    player = PLAYERS[kind](clock, "")
+
+    async def handle(request: web.BaseRequest) -> web.Response:
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        call = Request(request.method, request.query, headers, await request.read())
+        try:
+            served = player.api(request.path, call)
+        except Cut:
+            if request.transport:
+                request.transport.abort()
+            return web.Response()
+        return web.Response(status=served.status, body=served.content, headers=served.headers)
+
+    runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=0.1)
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    player.api_base = f"http://127.0.0.1:{runner.addresses[0][1]}"
+    try:
+        yield player
+    finally:
+        await runner.cleanup()
