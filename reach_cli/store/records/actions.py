@@ -68,7 +68,8 @@ def _action(row: Row) -> Action:
         ActionStatus(row["status"]),
         Progress(**values["progress"]),
     )
-    return Action(**values | {name: bool(row[name]) for name in _FLAGS})
+    values |= {name: bool(row[name]) for name in _FLAGS}
+    return Action(**values)
 
 
 class ActionRecords:
