@@ -7,12 +7,10 @@ from typing import Any
 import yaml
 
 from reach_cli.config.slips import ODD_SPACES, Slip, find_slip, split_lines
-from reach_cli.config.values import NULLS, Fields, Items, Scalar, locate, typed
+from reach_cli.config.values import NULLS, Fields, Items, Scalar
 from reach_cli.core import bounds
 from reach_cli.core.diagnostic import Diagnostic, Severity
 from reach_cli.core.place import Place
-
-__all__ = ["Fields", "Items", "Scalar", "locate", "read_yaml", "typed"]
 
 BAD_YAML = "R101"
 DUPLICATE_KEY = "R102"

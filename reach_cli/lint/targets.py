@@ -16,7 +16,6 @@ from reach_cli.config.discovery import (
 )
 from reach_cli.config.project import is_settings, project_root, read_file, read_paths, read_project
 from reach_cli.config.registry import Registry
-from reach_cli.config.scenario import Scenario
 from reach_cli.config.validation import read_declarations
 from reach_cli.core.diagnostic import Diagnostic
 
@@ -56,6 +55,8 @@ def targets(paths: Sequence[Path], config: Path) -> Iterator[Target]:
 
 def _with_scenarios(project: Path, asked: Sequence[Path]) -> Target:
     """Scenarios are no part of a registry, so they are checked only when they are named."""
+    from reach_cli.config.scenario import Scenario
+
     root = project_root(project)
     named = [file for path in asked for file in (yaml_files(path) if path.is_dir() else [path])]
     scenarios = [path for path in named if SCENARIOS in path.relative_to(root).parts]

@@ -6,9 +6,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_cli.config.document import read_yaml, typed
+from reach_cli.config.document import read_yaml
 from reach_cli.config.editing import add_examples, add_excludes, append_items, set_value
 from reach_cli.config.project import save_files, settings_path
+from reach_cli.config.values import typed
 from reach_cli.config.writing import to_yaml
 from reach_cli.core.errors import Conflict, Invalid, NotFound
 from reach_cli.lint.load import load_registry

@@ -77,6 +77,7 @@ FAULTS = [
     ("R108", None, {"lint": {"ignore": ["R999"]}}, 'no rule "R999"'),
     ("R108", None, {"lint": {"ignore": ["R206"]}}, "cannot be ignored"),
     ("R109", transport(endpoint="${BILLING-URL}"), None, "${NAME}"),
+    ("R109", transport(api_key="$BILLING_KEY"), None, "${NAME}"),
     ("R110", to_yaml(BILLING) + "aliases: [开票，收据]", None, "[开票, 收据]"),
     ("R201", {"name": "Billing Agent"}, None, '"billing_agent"'),
     ("R201", {"name": "None"}, None, "reserved"),

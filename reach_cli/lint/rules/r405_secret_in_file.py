@@ -18,6 +18,7 @@ from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
 from reach_cli.core.secrets import VARIABLE, Secret
 from reach_cli.lint.finding import Finding
+from reach_cli.lint.variables import has_bad_variable
 from reach_cli.lint.walk import deferred_texts
 
 SEVERITY = Severity.WARNING
@@ -31,6 +32,8 @@ _IN_URL = re.compile(
 
 def check(registry: Registry) -> Iterator[Finding]:
     for holder, key, text in deferred_texts(registry):
+        if has_bad_variable(text):
+            continue
         written = VARIABLE.sub(lambda match: match[2] or "\0", text.template)
         if _IN_URL.search(written) or (
             isinstance(text, Secret) and _is_secret(written, key, key in type(holder).model_fields)
