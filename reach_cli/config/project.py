@@ -29,20 +29,6 @@ from reach_cli.core.errors import Conflict, ReachError, TooLarge
 from reach_cli.core.files import write_whole
 from reach_cli.core.place import Place
 
-__all__ = [
-    "SETTINGS_FILE",
-    "is_settings",
-    "project_root",
-    "read_file",
-    "read_files",
-    "read_paths",
-    "read_project",
-    "read_settings",
-    "save_files",
-    "settings_path",
-    "watched_folders",
-]
-
 MISPLACED_FILE = "R106"
 
 D = TypeVar("D", bound=Declaration)
@@ -138,13 +124,6 @@ def is_settings(path: Path) -> bool:
 def settings_path(registry: Registry) -> str:
     """The key of the settings file in `registry.files`, or the one that it would get."""
     return _settings_name(registry.files) or SETTINGS_FILE
-
-
-def watched_folders(registry: Registry) -> list[Path]:
-    """The folders below which a change to a YAML file may change the registry."""
-    agents = Layout.of(registry.root, registry.settings).agents.resolve()
-    is_apart = agents.is_dir() and not agents.is_relative_to(registry.root)
-    return [registry.root, agents] if is_apart else [registry.root]
 
 
 def read_file(path: Path, name: str) -> Decoded:

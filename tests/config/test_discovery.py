@@ -1,6 +1,6 @@
 import pytest
 
-from reach_cli.config.project import read_settings, watched_folders
+from reach_cli.config.project import read_settings
 from reach_cli.core.errors import ReachError
 from reach_cli.lint.load import InvalidRegistry, load_files, load_registry
 
@@ -55,7 +55,6 @@ def test_settings_may_have_any_name_and_agents_may_lie_anywhere(project):
     )
     registry = load_registry(root / "deploy/prod.yaml")
     assert registry.agents["a"].place().path == "../bots/a.yaml"
-    assert watched_folders(registry) == [root / "deploy", root / "bots"]
     assert load_files(registry.root, dict(registry.files)).settings.server.port == 2
 
 
