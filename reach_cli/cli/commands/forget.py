@@ -21,22 +21,15 @@ def forget(
     Example:
       reach forget --user u_1042
     """
-    import asyncio
-
     from reach_cli.cli.output import show, show_json
-    from reach_cli.config.project import project_root, read_settings
+    from reach_cli.cli.stored import with_store
     from reach_cli.core.errors import ReachError
     from reach_cli.store import retention
-    from reach_cli.wiring import open_store
 
     if not user:
         raise ReachError("--user is empty", help="name the user_id to erase")
 
-    async def erase() -> retention.Forgotten:
-        async with open_store(project_root(config), read_settings(config), db) as store:
-            return await retention.forget(store, user, tenant)
-
-    forgotten = asyncio.run(erase())
+    forgotten = with_store(config, db, lambda store: retention.forget(store, user, tenant))
     if output is Format.JSON:
         show_json(forgotten)
     else:
