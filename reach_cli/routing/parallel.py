@@ -9,12 +9,12 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_CORES, thread_name_prefix="reach-routing")
+    return ThreadPoolExecutor(CORES, thread_name_prefix="reach-routing")
 
 
 def in_batches(
@@ -22,7 +22,7 @@ def in_batches(
 ) -> Iterator[tuple[list[str], T]]:
     """Each distinct text once, in batches of like length, with each batch's result."""
     distinct = sorted(dict.fromkeys(texts), key=len, reverse=True)
-    size = min(max(len(distinct) // (2 * _CORES), _SMALLEST_BATCH), _LARGEST_BATCH)
+    size = min(max(len(distinct) // (2 * CORES), _SMALLEST_BATCH), _LARGEST_BATCH)
     batches = [distinct[start : start + size] for start in range(0, len(distinct), size)]
     results = _pool().map(work, batches) if len(batches) > 1 else map(work, batches)
     return zip(batches, results, strict=True)

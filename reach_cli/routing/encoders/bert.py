@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from reach_cli.routing.arrays import Floats, unit
+from reach_cli.routing.encoders.tokens import Tokens
 from reach_cli.routing.graphs import Graph
 
-GRAPH, WORDS, TOKENIZER = "graph.onnx", "words.npy", "tokenizer.json"
+GRAPH, WORDS = "graph.onnx", "words.npy"
 MOST_TOKENS = 128
 # A batch of this size stays in the processor's cache.
 _BATCH_TOKENS = 384
@@ -22,11 +23,11 @@ class BertEncoder:
         self.identity = compiled.name
         # The table is most of a multilingual model, and a message touches a few rows of it.
         self._words = np.asarray(np.load(compiled / WORDS, mmap_mode="r"))
-        self._graph = Graph(str(compiled / GRAPH))
-        tokenizer = Tokenizer.from_file(compiled / TOKENIZER)
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
-        self._blank = self._tokenizer.encode(".").ids
+        with ThreadPoolExecutor(1) as meanwhile:
+            tokens = meanwhile.submit(Tokens, compiled)
+            self._graph = Graph(str(compiled / GRAPH))
+        self._tokenizer = tokens.result()
+        self._blank = self._tokenizer.ids(".")
 
     def encode(self, texts: Sequence[str]) -> Floats:
         tokens = [self._tokens(text) for text in texts]
@@ -43,7 +44,7 @@ class BertEncoder:
         return unit(views).astype(np.float16)
 
     def _tokens(self, text: str) -> list[int]:
-        ids = self._tokenizer.encode(text).ids
+        ids = self._tokenizer.ids(text)
         if len(ids) > MOST_TOKENS:
             return ids[: MOST_TOKENS // 2] + ids[-MOST_TOKENS // 2 :]
         return ids if len(ids) > 2 else self._blank

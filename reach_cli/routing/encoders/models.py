@@ -9,7 +9,8 @@ import numpy as np
 
 from reach_cli.core.errors import ReachError
 from reach_cli.core.files import cache_dir
-from reach_cli.routing.encoders.bert import GRAPH, TOKENIZER, WORDS, BertEncoder
+from reach_cli.routing.encoders.bert import GRAPH, WORDS, BertEncoder
+from reach_cli.routing.encoders.tokens import TOKENIZER, write_tokenizers
 from reach_cli.routing.progress import Progress
 
 # Raise this with any change to the vectors that a compiled model gives.
@@ -52,7 +53,7 @@ def open_local(name: str, base: Path, progress: Progress) -> BertEncoder:
 def _open(name: str, source: str, fetch: Callable[[], Path], progress: Progress) -> BertEncoder:
     key = hashlib.blake2b(f"{_FORMAT} {source}".encode(), digest_size=8).hexdigest()
     compiled = cache_dir() / "models" / key
-    if not all((compiled / file).is_file() for file in (GRAPH, WORDS, TOKENIZER)):
+    if not _is_whole(compiled):
         _compile_once(name, fetch, compiled, progress)
     try:
         return BertEncoder(name, compiled)
@@ -61,6 +62,10 @@ def _open(name: str, source: str, fetch: Callable[[], Path], progress: Progress)
             f'the compiled copy of the model "{name}" cannot be loaded: {error}',
             help=f"delete {compiled} and run the command again",
         ) from None
+
+
+def _is_whole(compiled: Path) -> bool:
+    return all((compiled / file).is_file() for file in (GRAPH, WORDS, TOKENIZER))
 
 
 def _compile_once(name: str, fetch: Callable[[], Path], compiled: Path, progress: Progress) -> None:
@@ -73,7 +78,7 @@ def _compile_once(name: str, fetch: Callable[[], Path], compiled: Path, progress
     try:
         compiled.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(compiled.with_suffix(".lock")):
-            if all((compiled / file).is_file() for file in (GRAPH, WORDS, TOKENIZER)):
+            if _is_whole(compiled):
                 return
             folder = fetch()
             progress("Compiling the model", 0, 1)
@@ -82,7 +87,7 @@ def _compile_once(name: str, fetch: Callable[[], Path], compiled: Path, progress
             (draft / GRAPH).write_bytes(write_graph(checkpoint))
             words = checkpoint.weights["embeddings.word_embeddings.weight"]
             np.save(draft / WORDS, words.astype(np.float16))
-            shutil.copyfile(folder / TOKENIZER, draft / TOKENIZER)
+            write_tokenizers(folder, draft)
             shutil.rmtree(compiled, ignore_errors=True)
             draft.rename(compiled)
             progress("Compiling the model", 1, 1)

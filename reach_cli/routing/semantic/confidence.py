@@ -1,7 +1,7 @@
 """Turns evidence into the probability that each leading owner is the right one.
 
 A small network gives each leader its odds against "none of these". Its weights are the same for
-every registry: `python -m benchmarks.routing_confidence` fits them on registries of many sizes.
+every registry: `python -m benchmarks.routing.confidence` fits them on registries of many sizes.
 """
 
 from dataclasses import dataclass

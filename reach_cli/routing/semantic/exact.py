@@ -1,11 +1,16 @@
 """Solves once over every lesson. The fit is cubic, and a query is two matrix products."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from reach_cli.routing.arrays import Arrays, Floats, Integers
 from reach_cli.routing.graphs import Product
 from reach_cli.routing.semantic.features import SparseRows
-from reach_cli.routing.semantic.kernel import Problem, closeness, solve
+from reach_cli.routing.semantic.space import closeness
+
+if TYPE_CHECKING:
+    from reach_cli.routing.semantic.kernel import Problem
 
 _MOST_LESSONS = 18_000
 _MOST_WORD_WEIGHTS = 60_000_000
@@ -26,13 +31,15 @@ class ExactSolver:
         return scores
 
 
-def suits(problem: Problem) -> bool:
+def suits(problem: "Problem") -> bool:
     lessons, ngrams = problem.words.shape
     return bool(lessons <= _MOST_LESSONS and ngrams * problem.width <= _MOST_WORD_WEIGHTS)
 
 
-def fit(problem: Problem, sample: Integers) -> tuple[Arrays, Floats]:
+def fit(problem: "Problem", sample: Integers) -> tuple[Arrays, Floats]:
     """The arrays of an ExactSolver, and the sampled lessons' scores when each is left out."""
+    from reach_cli.routing.semantic.kernel import solve
+
     others = np.setdiff1d(np.flatnonzero(~problem.excluded), sample)
     order = np.concatenate([others, sample, np.flatnonzero(problem.excluded)])
     ordered = problem.rows(order)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -98,10 +98,8 @@ class Vocabulary:
 
     def describe(self, texts: Sequence[str]) -> SparseRows:
         parts = [self._describe(chunk) for chunk in _chunks(texts)]
-        lengths, *entries = (
-            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-        )
-        columns, values, known_shares = entries
+        whole: Any = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        lengths, columns, values, known_shares = whole
         starts = np.zeros(len(texts) + 1, np.int32)
         np.cumsum(lengths, out=starts[1:])
         return SparseRows(starts, columns, values, known_shares, len(self.hashes))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reach_cli.routing.arrays import Arrays, Flags, Floats, nested
+from reach_cli.routing.arrays import Arrays, Flags, Floats, Integers, nested
 from reach_cli.routing.progress import Progress
 from reach_cli.routing.semantic import exact, local
 from reach_cli.routing.semantic.claims import claimed_lessons
@@ -20,7 +20,7 @@ _STEP = "Fitting the router"
 
 _EXAMPLES_FOR_EARLY_ANSWERS = 500
 _SAMPLE = 3000
-_EARLY_DISAGREEMENT = 0.002
+_EARLY_LOSS = 0.0015
 _LEAST_EARLY_MARGIN = 0.25
 
 
@@ -52,7 +52,7 @@ def _solve(
     final, final_scores = exact.fit(problem, sample)
     progress(_STEP, 1, 2)
     early, early_scores = exact.fit(_problem(corpus, words, None, claimed), sample)
-    early["margin"] = np.array([_safe_margin(early_scores, final_scores)])
+    early["margin"] = np.array([_safe_margin(early_scores, final_scores, corpus.labels[sample])])
     return nested("final", final) | nested("early", early)
 
 
@@ -74,9 +74,10 @@ def _problem(corpus: Corpus, words: SparseRows, points: Floats | None, claimed: 
     )
 
 
-def _safe_margin(early: Floats, final: Floats) -> float:
-    """The lead above which text features alone almost always choose as the whole model does."""
+def _safe_margin(early: Floats, final: Floats, labels: Integers) -> float:
+    """The least lead from which answering by text features alone costs next to no accuracy."""
     leads = margins(early)
-    disputed = np.sort(leads[early.argmax(axis=1) != final.argmax(axis=1)])[::-1]
-    allowed = int(_EARLY_DISAGREEMENT * len(leads))
-    return float(disputed[allowed:].max(initial=_LEAST_EARLY_MARGIN))
+    order = np.argsort(-leads)
+    losses = (final.argmax(axis=1) == labels).astype(int) - (early.argmax(axis=1) == labels)
+    too_costly = losses[order].cumsum() > _EARLY_LOSS * len(leads)
+    return float(leads[order][too_costly].max(initial=_LEAST_EARLY_MARGIN))

@@ -1,36 +1,25 @@
-"""Kernel ridge regression on one-hot columns: how alike two texts are, and the solve."""
+"""Kernel ridge regression on one-hot columns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.sparse import csr_array
 
 from reach_cli.routing.arrays import Flags, Floats, Integers
+from reach_cli.routing.semantic.space import closeness
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-_SHARPNESS = 2.5
 # What an agent should score on a text that it rules out.
 _EXCLUDED_SCORE = -0.1
 _COMMON_SHARE = 0.03
 _BLOCK = 1024
 
 
-def closeness(cosines: Floats) -> Floats:
-    """0 for unrelated texts and 1 for the same, rising faster the closer they are."""
-    kernel: Floats = cosines * np.float32(_SHARPNESS)
-    np.exp(kernel, out=kernel)
-    kernel -= 1
-    kernel *= np.float32(1 / np.expm1(_SHARPNESS))
-    return kernel
-
-
 @dataclass(frozen=True)
 class Problem:
     """One row for each lesson, with the exclusions last."""
 
-    words: "csr_array"
+    words: csr_array
     points: Floats | None
     word_weight: float
     ridges: Floats
@@ -78,8 +67,6 @@ def solve(problem: Problem, gram: Floats, held_out: int = 0) -> tuple[Floats, Fl
     Also gives, for the last `held_out` lessons before the exclusions, the scores that each would
     get had it been left out.
     """
-    from scipy.linalg import cholesky, solve_triangular
-
     taught = int((~problem.excluded).sum())
     targets = np.zeros((len(gram), problem.width), gram.dtype)
     targets[np.arange(taught), problem.labels[:taught]] = 1

@@ -7,11 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from reach_cli.routing.arrays import Arrays, Floats, Integers
 from reach_cli.routing.semantic.corpus import NOBODY_COLUMNS, Corpus, Kind
 from reach_cli.routing.semantic.features import SparseRows
-from reach_cli.routing.semantic.kernel import Problem, closeness, solve
+from reach_cli.routing.semantic.kernel import Problem, solve
+from reach_cli.routing.semantic.space import closeness
 
 _NEIGHBOURS = 192
 # The search skips n-grams that more lessons than this hold: they are slow and say little.
@@ -20,6 +22,8 @@ _MOST_POSTINGS = 3000
 
 class LocalSolver:
     def __init__(self, problem: Problem) -> None:
+        # Queries run side by side, and each solve is far too small to share among threads.
+        threadpool_limits(1, "blas")
         self._problem = problem
         self._postings = problem.words.T.tocsr()
         self._is_telling = np.diff(self._postings.indptr) <= _MOST_POSTINGS

@@ -8,6 +8,7 @@ from reach_cli.routing.semantic.corpus import CHATTER, Corpus, Kind
 from reach_cli.routing.semantic.metric import learn_metric
 
 _VIEW_SHARES = np.array([0.45, 0.35, 0.2], np.float32)
+_SHARPNESS = 2.5
 _DIMENSIONS = 256
 _SAMPLE = 1200
 _CHUNK = 4096
@@ -25,6 +26,15 @@ class Space:
     def cosines(self, points: Floats) -> Floats:
         """With every lesson."""
         return self._compare(points)
+
+
+def closeness(cosines: Floats) -> Floats:
+    """0 for unrelated texts and 1 for the same, rising faster the closer they are."""
+    kernel: Floats = cosines * np.float32(_SHARPNESS)
+    np.exp(kernel, out=kernel)
+    kernel -= 1
+    kernel *= np.float32(1 / np.expm1(_SHARPNESS))
+    return kernel
 
 
 def fit_space(corpus: Corpus, vectors: Floats) -> tuple[Arrays, Floats]:

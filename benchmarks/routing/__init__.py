@@ -1,0 +1,1 @@
+"""The router beside semantic-router: `python -m benchmarks.routing`."""
