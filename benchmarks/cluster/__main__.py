@@ -10,7 +10,7 @@ from benchmarks.cluster.drill import Drill, run_drill
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--short", action="store_true")
-    parser.add_argument("--users", type=int, default=30)
+    parser.add_argument("--users", type=int, default=60)
     options = parser.parse_args()
     damage = Drill.in_short if options.short else Drill.in_full
     phases, found = asyncio.run(run_drill(damage, options.users))

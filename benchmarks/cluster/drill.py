@@ -70,17 +70,17 @@ class Drill:
         await asyncio.to_thread(server.start)
 
     async def in_full(self) -> None:
-        await self.phase("steady", asyncio.sleep(20))
+        await self.phase("steady", asyncio.sleep(10))
         self.replicas[0].kill()
-        await self.phase("one killed", self.taken_over(2, linger=10))
+        await self.phase("one killed", self.taken_over(2, linger=5))
         self.replicas[1].popen.send_signal(signal.SIGSTOP)
-        await self.phase("another paused", self.taken_over(1, linger=10))
+        await self.phase("another paused", self.taken_over(1, linger=5))
         self.replicas[1].popen.send_signal(signal.SIGCONT)
-        await self.phase("resumed", asyncio.sleep(20))
-        await self.phase("Redis away", self.restart(self.redis, 10))
+        await self.phase("resumed", asyncio.sleep(10))
+        await self.phase("Redis away", self.restart(self.redis, 6))
         await self.phase("Redis back", asyncio.sleep(10))
         await self.phase("Postgres away", self.restart(self.postgres, 12))
-        await self.phase("Postgres back", asyncio.sleep(10))
+        await self.phase("Postgres back", asyncio.sleep(6))
 
     async def in_short(self) -> None:
         """The kill and the pause share one wait for leases to run out."""

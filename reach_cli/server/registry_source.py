@@ -1,6 +1,7 @@
 """Where a server's registry comes from, and where edits to it go: the folder, or the store."""
 
 import asyncio
+import math
 import os
 import socket
 import time
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from reach_cli.server.site import Site
 
 _POLL_SECONDS = 1
+_RETRY_SECONDS = 60
 
 
 class RegistrySource:
@@ -39,7 +41,7 @@ class RegistrySource:
         self._site, self._root = site, site.gateway.registry.root
         self._services = site.gateway.services
         self._versions = RegistryVersions(self._services.store)
-        self._tried = 0
+        self._tried, self._retry_at = 0, math.inf
         self._saving, self._following = asyncio.Lock(), asyncio.Lock()
 
     async def current(self) -> Registry:
@@ -133,7 +135,7 @@ class RegistrySource:
     async def catch_up(self) -> None:
         """Change over to the newest version, or go on with the last good one and say why."""
         async with self._following:
-            if await self._versions.newest_number() == self._tried:
+            if await self._versions.newest_number() == self._tried and time.time() < self._retry_at:
                 return
             version, refusal = await self._versions.get(), None
             try:
@@ -146,6 +148,8 @@ class RegistrySource:
             replica = Replica(_host(), version.number, refusal)
             await self._versions.report(self._services.lease.owner, replica)
             self._tried = version.number
+            # What stood in the way may pass, such as a model that could not be downloaded.
+            self._retry_at = time.time() + _RETRY_SECONDS if refusal else math.inf
 
 
 def _host() -> str:

@@ -14,8 +14,8 @@ from reach_cli.core.errors import Conflict, ReachError, StoreUnavailable, TooLar
 from reach_cli.core.secrets import redact
 from reach_cli.core.store import Row, Statement
 from reach_cli.core.tasks import Tasks
-from reach_cli.store import schema
 from reach_cli.store.postgres_connection import APPLICATION, Connection, Refused
+from reach_cli.store.postgres_schema import migrate
 from reach_cli.store.postgres_values import Query, query
 
 _MOST_SHARING = 128
@@ -23,13 +23,14 @@ _SHARED_SECONDS = 4
 _LONGEST_SECONDS = 60
 _DEADLOCK_TRIES = 5
 
-_ALWAYS = "-c jit=off -c default_transaction_isolation=read\\ committed"
-# A plan made while a table was small would go on scanning it after it has grown.
-_WRITING = f"{_ALWAYS} -c enable_seqscan=off -c enable_bitmapscan=off"
+# Plans are kept, and one that was made while a table was small would go on scanning all of it.
+_ALWAYS = (
+    "-c enable_seqscan=off -c enable_bitmapscan=off -c jit=off"
+    " -c max_parallel_workers_per_gather=0 -c default_transaction_isolation=read\\ committed"
+)
 # Whatever would hold the others up is taken out of the shared commit and run alone.
-_SHARING = f"{_WRITING} -c lock_timeout=10 -c statement_timeout=500"
-_ALONE = f"{_WRITING} -c lock_timeout=3s -c statement_timeout={_LONGEST_SECONDS}s"
-_READING = f"{_ALWAYS} -c lock_timeout=3s -c statement_timeout={_LONGEST_SECONDS}s"
+_SHARING = f"{_ALWAYS} -c lock_timeout=10 -c statement_timeout=500"
+_ALONE = f"{_ALWAYS} -c lock_timeout=3s -c statement_timeout={_LONGEST_SECONDS}s"
 
 _DEADLOCKED, _LOCKED, _TOO_SLOW = "40P01", "55P03", "57014"
 _CURES = {
@@ -42,8 +43,6 @@ _CURES = {
     "57": "try again once the server is back",
     "58": "check the server's disk",
 }
-_TYPES = {str: 'text COLLATE "C"', int: "bigint", float: "double precision"}
-_MIGRATION_LOCK = int.from_bytes(b"reach")
 
 # A process that was frozen in the middle of sending would otherwise keep its locks for good.
 _END_FROZEN = query(
@@ -89,9 +88,9 @@ class _Pool:
             self._failed_to_connect = error
             raise
 
-    async def run(self, queries: Sequence[Query], timeout: float = _LONGEST_SECONDS + 5) -> _Rows:
+    async def run(self, queries: Sequence[Query], patience: float = _LONGEST_SECONDS + 5) -> _Rows:
         async with self.connection() as connection:
-            return await connection.run(queries, timeout)
+            return await connection.run(queries, patience)
 
     def close(self) -> None:
         while self._idle:
@@ -104,7 +103,7 @@ class PostgresStore:
         self._url = url
         self._shared = _Pool(url, _SHARING, 1)
         self._alone = _Pool(url, _ALONE, 3)
-        self._readers = _Pool(url, _READING, 4)
+        self._readers = _Pool(url, _ALONE, 4)
         self._waiting: deque[_Waiting] = deque()
         self._writing = False
         self._tasks = Tasks()
@@ -113,30 +112,10 @@ class PostgresStore:
     async def open(cls, url: str) -> "PostgresStore":
         store = cls(url)
         try:
-            await store._migrate()
+            await migrate(url, store.name)
         except _FAULTS as error:
             raise store._explained(error) from None
         return store
-
-    async def _migrate(self) -> None:
-        connection = await Connection.open(self._url, _ALWAYS)
-        try:
-            if await _version(connection) == schema.current_version():
-                return
-            await connection.run([query("SELECT pg_advisory_lock(?)", [_MIGRATION_LOCK])], None)
-            version = await _version(connection)
-            if version != schema.current_version():
-                steps = [*schema.steps_from(version, self.name), *_definitions(version)]
-                await connection.run([query(sql) for sql in steps], None)
-        except Refused as error:
-            if error.state != "42P07":
-                raise
-            raise ReachError(
-                f"the database {self.name} belongs to another program: {error}",
-                help="give reach a database of its own; this one was not changed",
-            ) from None
-        finally:
-            connection.close()
 
     def _explained(self, error: Exception) -> Exception:
         state = error.state if isinstance(error, Refused) else "08" * isinstance(error, _FAULTS)
@@ -253,26 +232,3 @@ def _settle(result: "asyncio.Future[_Rows]", outcome: _Rows | Exception) -> None
         result.set_exception(outcome)
     else:
         result.set_result(outcome)
-
-
-async def _version(connection: Connection) -> int:
-    exists = "SELECT 1 FROM pg_tables WHERE tablename = ? AND schemaname = current_schema()"
-    if await connection.run([query(exists, ["store_format"])], _LONGEST_SECONDS) == [[]]:
-        return 0
-    [[row]] = await connection.run([query("SELECT version FROM store_format")], _LONGEST_SECONDS)
-    return int(row[0])
-
-
-def _definitions(version: int) -> list[str]:
-    """An empty store adopts no table that is already there: it would be somebody else's."""
-    create = "CREATE TABLE IF NOT EXISTS" if version else "CREATE TABLE"
-    steps = [f"{create} store_format (version bigint)"]
-    for table in schema.all_tables():
-        columns = ", ".join(f"{name} {_TYPES[kind]}" for name, kind in table.columns.items())
-        steps.append(f"{create} {table.name} ({columns}, PRIMARY KEY ({', '.join(table.key)}))")
-        steps += table.index_statements()
-    return [
-        *steps,
-        "DELETE FROM store_format",
-        f"INSERT INTO store_format VALUES ({schema.current_version()})",
-    ]

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Sequence
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.pq import DiagnosticField, ExecStatus
 from psycopg.pq.abc import PGresult
 
@@ -19,6 +19,8 @@ from reach_cli.store.postgres_values import Query, in_dialect, rows_of
 APPLICATION = "reach"
 _DEFAULTS = {"connect_timeout": 3, "keepalives_idle": 10, "tcp_user_timeout": 10_000}
 _MOST_PREPARED = 1000
+_ROUTINE = ("23", "40", "55", "57014")
+"""A constraint, a deadlock, a lock and a timeout."""
 
 
 class Refused(Exception):
@@ -44,8 +46,12 @@ class Connection:
         given = {**_DEFAULTS, **conninfo_to_dict(url)}
         given |= {"application_name": APPLICATION, "client_encoding": "UTF8"}
         given["options"] = f"{given.get('options', '')} {settings}"
-        conninfo = psycopg.conninfo.make_conninfo("", **given)
+        conninfo = make_conninfo("", **given)
         return cls(await psycopg.AsyncConnection.connect(conninfo, autocommit=True))
+
+    @property
+    def encoding(self) -> str:
+        return (self._pq.parameter_status(b"server_encoding") or b"").decode()
 
     def is_usable(self) -> bool:
         """Finds out without a round trip that the server has hung up."""
@@ -59,19 +65,24 @@ class Connection:
     def close(self) -> None:
         self._pq.finish()
 
-    async def run(self, queries: Sequence[Query], timeout: float | None) -> list[list[Row]]:
-        """One transaction. After any error but Refused, nobody knows whether it was committed."""
+    async def run(self, queries: Sequence[Query], patience: float | None) -> list[list[Row]]:
+        """One transaction, given up when the server has been silent for `patience` seconds.
+
+        After any error but Refused, nobody knows whether it was committed.
+        """
         try:
             steps = self._send(queries)
-            async with asyncio.timeout(timeout):
-                results = await self._receive()
+            results = await self._receive(patience)
         except BaseException:
             self.close()
             raise
         rows: list[list[Row]] = []
         for prepared, result in zip([*steps, None], results, strict=False):
             if result.status == ExecStatus.FATAL_ERROR:
-                raise Refused(result, min(len(rows), len(queries) - 1))
+                refusal = Refused(result, min(len(rows), len(queries) - 1))
+                if not refusal.state.startswith(_ROUTINE):
+                    self.close()  # The primary may have moved, or a table changed its shape.
+                raise refusal
             if prepared:
                 self._prepared[prepared[0]] = prepared[1]
             else:
@@ -93,11 +104,12 @@ class Connection:
         self._pq.pipeline_sync()
         return steps
 
-    async def _receive(self) -> list[PGresult]:
+    async def _receive(self, patience: float | None) -> list[PGresult]:
         pq = self._pq
         results: list[PGresult] = []
         while True:
-            await self._ready(to_write=bool(pq.flush()))
+            async with asyncio.timeout(patience):
+                await self._ready(to_write=bool(pq.flush()))
             pq.consume_input()
             ended = False
             while not pq.is_busy():

@@ -45,6 +45,9 @@ def query(sql: str, parameters: Sequence[Any] = ()) -> Query:
 
 
 def in_dialect(sql: str) -> bytes:
+    # A queue is empty whenever Postgres looks, so it would join two by scanning one for each row
+    # of the other. Written this way the test is a look-up in the index, as it is in SQLite.
+    sql = sql.replace("NOT EXISTS (", "false = EXISTS (")
     sql, numbers = sql.replace("/* FOR UPDATE */", "FOR UPDATE"), itertools.count(1)
     return _MARK.sub(lambda m: f"${next(numbers)}" if m[0] == "?" else m[0], sql).encode()
 

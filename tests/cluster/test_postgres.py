@@ -1,10 +1,12 @@
 import asyncio
+import re
 
 import psycopg
 import pytest
 
 from reach_cli.core.errors import ReachError, StoreUnavailable
 from reach_cli.store import schema
+from reach_cli.store.backlog import Backlog
 from reach_cli.store.postgres import PostgresStore
 from tests.support.databases import free_port
 
@@ -97,3 +99,35 @@ async def test_a_wrong_url_is_explained_without_its_password(postgres, url, said
     with pytest.raises(ReachError, match=said) as raised:
         await PostgresStore.open(url.format(closed=free_port(), port=postgres.port))
     assert "hunter22" not in raised.value.message
+
+
+async def test_a_database_that_cannot_hold_chinese_is_refused(postgres):
+    postgres.execute("CREATE DATABASE western ENCODING 'LATIN1' TEMPLATE template0")
+    with pytest.raises(ReachError, match="has the encoding LATIN1"):
+        await PostgresStore.open(postgres.url_of("western"))
+
+
+async def test_a_server_that_has_become_read_only_is_connected_to_afresh(store):
+    await store.transact(("SET default_transaction_read_only = on", ()))
+    with pytest.raises(StoreUnavailable, match="read-only"):
+        await store.transact((PUT, ("a",)))
+    assert await store.transact((f"{PUT} RETURNING name", ("a",))) == [[("a",)]]
+
+
+async def test_a_sudden_backlog_is_not_scanned_once_for_each_of_its_rows(
+    store, postgres_url, postgres
+):
+    add = (
+        "INSERT INTO turns (turn_id, session_key, seq, background, finished_at)"
+        " SELECT '{0}' || n, '{0}' || n, 1, 1, {0} FROM generate_series(1, {1}) AS n"
+    )
+    for sql in (add.format(1, 20_000), "VACUUM ANALYZE turns", add.format("NULL", 500)):
+        postgres.execute(sql, postgres_url)
+
+    class Explaining:
+        async def read(self, sql, *parameters):
+            return await store.read(f"EXPLAIN ANALYZE {sql}", *parameters)
+
+    one = "SELECT 1 FROM turns WHERE turn_id = 'NULL9' AND finished_at IS NULL"
+    plans = [await Backlog(Explaining()).ready("me", hops=False), await Explaining().read(one)]
+    assert not re.findall(r"Rows Removed by [\w ]+: \d\d+", str(plans))

@@ -68,6 +68,8 @@ async def test_a_replica_that_cannot_serve_a_version_says_so(shop, replica, regi
     assert pushed.code == 1
     assert "SET_NOWHERE is not set" in pushed.err
     assert await agent_for(server, "order") == "orders"
+    restarted = await asyncio.to_thread(live_registry, root)
+    assert restarted.version == server.gateway.registry.version
 
 
 async def test_a_replica_needs_only_the_stores_address(shop, postgres_url, registry, tmp_path):

@@ -1,6 +1,7 @@
 """Servers on one Postgres and one Redis, as their clients see them."""
 
 import asyncio
+import json
 import os
 import re
 import signal
@@ -10,6 +11,7 @@ from itertools import pairwise
 
 import httpx
 import pytest
+from websockets.asyncio.client import connect
 
 from tests.cluster.conftest import ADMIN
 from tests.support.servers import eventually, server_process
@@ -101,6 +103,21 @@ async def test_a_nul_is_only_text(shop, state, replica, agents):
     assert (await server.chat("order \0", user_id="u", session_id="s")).is_success
     assert agents.calls[1]["profile"] == {"a\0": 1}
     assert agents.calls[1]["history"][0]["content"] == "refund \0"
+
+
+@pytest.mark.parametrize("has_redis", [True, False])
+async def test_a_websocket_on_one_replica_hears_a_result_from_another(
+    shop, cluster, replica, redis, has_redis
+):
+    root = shop(state=cluster)
+    one, other = await replica(root), await replica(root)
+    if not has_redis:
+        redis.stop()
+    ticket = (await one.post("/v1/ws/tickets", json={"session_id": "s"})).json()
+    async with connect(other.url.replace("http", "ws") + ticket["url"], proxy=None) as socket:
+        await one.chat("order", session_id="s", background=True)
+        heard = json.loads(await asyncio.wait_for(socket.recv(), 20))
+    assert heard["payload"]["answer"] == "orders: order"
 
 
 def workers_of(process):

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from reach_cli.core.errors import Conflict
+from reach_cli.store.records.leases import Lease
 from reach_cli.store.table import require, require_row
 
 PUT = "INSERT INTO signing_keys VALUES (?, ?)"
@@ -103,3 +104,12 @@ async def test_of_processes_that_require_one_row_as_it_was_only_one_goes_on(open
         tries = (store.transact(*take) for store in stores)
         outcomes = await asyncio.gather(*tries, return_exceptions=True)
         assert sum(isinstance(each, Conflict) for each in outcomes) == 3
+
+
+async def test_one_process_has_a_duty_and_one_other_inherits_it(open_store):
+    leases = [Lease(await open_store()) for _ in range(4)]
+    await asyncio.gather(*(lease.renew() for lease in leases))
+    while leases:
+        holds = await asyncio.gather(*(lease.holds_duty("mailbox") for lease in leases))
+        assert holds.count(True) == 1
+        await leases.pop(holds.index(True)).release()

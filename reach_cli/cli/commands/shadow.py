@@ -48,7 +48,7 @@ def shadow(
         seconds = parse_duration(duration) if duration else float("inf")
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--for") from None
-    live = live_registry(config, db)
+    live = live_registry(config, db, to_serve=False)
     with build_progress() as progress:
         routers = build_both(live, load_registry(candidate), model, progress)
     start, stop = time.time(), threading.Event()

@@ -15,8 +15,8 @@ from reach_cli.wiring import open_store
 _VERSIONS_TRIED = 10
 
 
-def live_registry(config: Path, db: Path | None = None) -> Registry:
-    """The folder's own or, with `registry.remote`, the newest stored one that loads here."""
+def live_registry(config: Path, db: Path | None = None, *, to_serve: bool = True) -> Registry:
+    """The folder's own or, with `registry.remote`, the newest stored one that can be used here."""
     root, settings = project_root(config), read_settings(config)
 
     async def stored() -> Registry | None:
@@ -25,6 +25,8 @@ def live_registry(config: Path, db: Path | None = None) -> Registry:
             for version in await versions.history(_VERSIONS_TRIED):
                 try:
                     registry = await load_version(versions, version, root, settings)
+                    for key in registry.settings.server.api_keys if to_serve else ():
+                        key.key.get()
                 except ReachError as error:
                     warn("version_skipped", number=version.number, error=str(error))
                     refusals.append(error)

@@ -90,6 +90,8 @@ class Link:
                 # The part before this names the command, and with it callers and tokens.
                 reason = str(error).rpartition("caused error: ")[2] or "it did not answer"
                 warn("redis_away", error=redact(reason), note="each replica keeps to its share")
+            with suppress(*FAULTS):  # The name may stand for another server by now.
+                await self.client.connection_pool.disconnect(inuse_connections=False)
             return None
 
     async def check(self) -> None:
