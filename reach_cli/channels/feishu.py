@@ -105,7 +105,7 @@ class Feishu(TokenChannel[FeishuAccount]):
         )
 
     def render(self, content: Content) -> list[Part]:
-        parts = split(content.blocks(), lambda blocks: json_bytes(_part(blocks)) <= _POST_BYTES)
+        parts = split(content.blocks(), _POST_BYTES, lambda blocks: json_bytes(_part(blocks)))
         return [_part(blocks) for blocks in parts]
 
     @property

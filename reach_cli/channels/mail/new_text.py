@@ -16,12 +16,15 @@ _CHINESE_INTRO = re.compile(
 )
 _OUTLOOK_INTRO = re.compile(r"^From: .*\n(?:Sent|Date): .*\n(?=To: |Subject: )", re.MULTILINE)
 _INTRO = "-----Original Message-----"
+_GREETING = r"(?:(?:best|kind|warm) )?regards|best(?: wishes)?|sincerely|cheers|thanks|thank you"
+_GREETING += r"|此致\s*敬礼|祝好|顺祝商祺"
+_NAME = r"(?-i:[A-Z][a-z'.-]{0,20}(?: [A-Z][a-z'.-]{0,20}){0,2}|[\u4e00-\u9fff]{2,3})"
+# A title or a phone number, but no sentence, postscript or order number.
+_DETAIL = r"(?!p\.?s\b|.*(?:order|ref|#|单号|订单))[^\n?？。]{1,40}(?<![.!])"
 _SIGNATURE = re.compile(
     r"\n(?:-- ?\n[\s\S]*"
     r"|(?:Sent from my |Get Outlook for |发自我的|从我的.{1,20}发送).{0,40}\s*"
-    # A greeting alone on its line, then a few short lines that are no sentences.
-    r"|(?:(?:best|kind|warm) regards|regards|best wishes|best|sincerely|cheers|thanks|thank you"
-    r"|此致|祝好|谢谢)[,，.!！]?(?:\n+[^\n?？。]{1,40}(?<![.!])){0,5}\s*)\Z",
+    rf"|(?:{_GREETING})[,，.!！]?(?:\n+{_NAME}(?:\n+{_DETAIL}){{0,4}})?\s*)\Z",
     re.IGNORECASE,
 )
 

@@ -147,7 +147,8 @@ class _Reader:
             case "list_item_close" if self._bullet:
                 # A whole answer such as "42." reads as an empty item.
                 text, self._bullet = self._bullet.strip(), ""
-                self._add(Block((Span(text),)))
+                self.blocks.append(Block((Span(text),), tight=self._tight))
+                self._tight = True
             case "blockquote_open" | "blockquote_close":
                 self._quotes += token.nesting
             case "heading_open" | "heading_close" | "thead_open" | "thead_close":

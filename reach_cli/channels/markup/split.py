@@ -33,12 +33,19 @@ def json_bytes(value: object) -> int:
 def written(
     blocks: Sequence[Block], dialect: Plain, limit: int, size: Callable[[str], int] = len
 ) -> list[str]:
-    parts = split(blocks, lambda some: size(dialect.write(some)) <= limit)
+    parts = split(blocks, limit, lambda some: size(dialect.write(some)))
     return [dialect.write(part) for part in parts]
 
 
-def split(blocks: Sequence[Block], fits: Fits) -> list[list[Block]]:
+def split(
+    blocks: Sequence[Block], limit: int, size: Callable[[Sequence[Block]], int]
+) -> list[list[Block]]:
     """Between blocks where it can; else at a line, a sentence, a word, or a whole character."""
+
+    def fits(some: Sequence[Block]) -> bool:
+        characters = sum(len(span.text) for block in some for span in block.spans)
+        return characters <= limit and size(some) <= limit
+
     left = deque(_with_usable_links(block, fits) for block in blocks)
     parts = []
     while left:
@@ -59,8 +66,10 @@ def _take_part(left: deque[Block], fits: Fits) -> list[Block]:
         length = _most(len(block.text), lambda n: fits([*part, _slice(block, 0, n)]))
         cut = _cut(block.text, length) or (0 if part else max(length, 1))
         if cut:
-            head = _slice(block, 0, cut)
-            part.append(head if fits([*part, head]) else _slice(block, 0, cut := length))
+            head = _slice(block, 0, cut - (block.text[cut - 1] == "\n"))
+            if length and not fits([*part, head]):
+                head, cut = _slice(block, 0, length), length
+            part.append(head)
             left[0] = replace(_slice(block, cut, len(block.text)), marker="")
     return part
 

@@ -7,9 +7,11 @@ from reach_cli.core.text import bare, normalize
 
 _LONGEST_REQUEST = 200
 _PERSON = r"(?:(?:a|an|the|some) )?(?:(?:real|live|actual) )?"
+_ONE_WORD = re.compile(
+    rf"\W*{_PERSON}(?:human|person|agent|operator|representative)(?:\W+(?:please|pls|now))?\W*"
+)
 _ASKING = re.compile(
-    rf"^\W*{_PERSON}(?:human|person|agent|operator|representative)(?:\W+(?:please|pls|now))?\W*$"
-    r"|\b(?:talk|speak|chat|connect me|transfer me|put me through) (?:to|with) "
+    r"\b(?:talk|speak|chat|connect me|transfer me|put me through) (?:to|with) "
     rf"{_PERSON}(?:human(?! resource)|person|agent|operator|representative|someone real)\b"
     r"|\b(?:want|need|get me|give me) (?:a|an) (?:human(?: being| agent)?\W*(?:please\W*)?$"
     r"|(?:real|live|actual) (?:human|person|agent))"
@@ -34,6 +36,8 @@ def asks_for_a_person(registry: Registry, text: str) -> bool:
     if len(text) > _LONGEST_REQUEST or not is_staffed(registry):
         return False
     if bare(text) in map(bare, registry.settings.human.phrases):
+        return True
+    if _ONE_WORD.fullmatch(normalize(text)):
         return True
     clauses = re.split(r"[,.!?;。]", normalize(text))
     return any(_ASKING.search(clause) and not _DECLINING.search(clause) for clause in clauses)

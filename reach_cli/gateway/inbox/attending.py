@@ -30,15 +30,16 @@ async def attend(gateway: Gateway, case_id: str) -> None:
     if not found:
         return
     case = found[0]
+    if case["kind"] == "review":
+        await _give_verdict(gateway, case)
+        return
     unsent = "SELECT * FROM case_lines WHERE case_id = ? AND unsent = 1"
     for line in await store.read(f"{unsent} ORDER BY at, line_id", case_id):
         await _send_reply(gateway, case, line)
-    if case["kind"] == "review":
-        await _give_verdict(gateway, case)
     steps: list[Statement] = [
         require_row("cases WHERE case_id = ? AND due = 1 AND status = ?", case_id, case["status"]),
         require(f"NOT EXISTS ({unsent})", case_id),
-        ("UPDATE cases SET due = 0 WHERE case_id = ?", (case_id,)),
+        cases.attended(case_id),
     ]
     if case["status"] == "handed_back" and case["closed_by"] != ON_PLATFORM:
         turn = gateway.open(_message(case)).turn
@@ -83,4 +84,9 @@ async def _give_verdict(gateway: Gateway, case: Row) -> None:
         else:
             run.end(Status.REFUSED, _WITHDRAWN[is_chinese(run.turn.message.text)])
 
-    await gateway.settle(case["turn_id"], outcome)
+    done = cases.attended(case["case_id"])
+    once = require_row("cases WHERE case_id = ? AND due = 1", case["case_id"])
+    # `again`, because the turn's actions may have given it another outcome meanwhile.
+    settled = await gateway.settle(case["turn_id"], outcome, [once, done], again=True)
+    if settled is None and await gateway.turns.get(case["turn_id"]) is None:
+        await gateway.services.store.transact(done)

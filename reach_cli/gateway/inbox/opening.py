@@ -57,7 +57,12 @@ async def open_case(run: Run, kind: CaseKind, reason: str, detail: str = "") -> 
     ]
     run.also_write += cases.open_case(case_id, kind, turn, reason, detail, run.services.clock.now())
     run.also_write += [cases.add_line(case_id, line) for line in lines]
-    if where := run.registry.settings.human.notify:
+    told = kind == "handover" and outbox.handover(run.registry, run.services, turn, to_person=True)
+    if told:
+        outbox.send_with(run, told, cases.exists(case_id))
+    where = run.registry.settings.human.notify
+    # A conversation that is a ticket already is handed over, and gets no second one.
+    if where and (where.to or where.channel != turn.message.channel or not told):
         text = _summons(turn, case_id, kind, f"{reason}: {detail}" if detail else reason, lines)
         summons = outbox.about(turn, "notification", where.channel, {"to": where.to}, text)
         outbox.send_with(run, summons, cases.exists(case_id))
@@ -67,8 +72,6 @@ async def open_case(run: Run, kind: CaseKind, reason: str, detail: str = "") -> 
 async def hand_over(run: Run, reason: str, detail: str = "") -> None:
     case_id = await open_case(run, "handover", reason, detail)
     run.turn.record("human", case_id=case_id, reason=reason)
-    if told := outbox.handover(run.registry, run.services, run.turn, to_person=True):
-        outbox.send_with(run, told, cases.exists(case_id))
 
 
 async def open_at_once(run: Run) -> None:

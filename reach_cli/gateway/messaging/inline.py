@@ -45,7 +45,7 @@ class InlineReply:
         if platform_left.done():
             return None
         in_time = self._now() < arrived + channel.inline_seconds + _SPARE_SECONDS
-        part = await self._claim() if in_time else None
+        part = await self._claim(is_first=turn.created_at >= arrived) if in_time else None
         if part is None and not (has_ended and in_time) and not channel.allowance:
             part = channel.with_note(None, _NOT_YET[is_chinese(turn.message.text)])
         return channel.answer(self._reply_to["address"], part) if part else None
@@ -60,7 +60,8 @@ class InlineReply:
         turn = waiting.result()
         return turn is None or turn.finished_at is not None
 
-    async def _claim(self) -> Part | None:
+    async def _claim(self, *, is_first: bool) -> Part | None:
+        """A redelivery may start an answer, but carries none further."""
         records = Deliveries(self._store)
         ready: list[tuple[Pending, list[Part]]] = []
         for pending in await records.in_lane(self._lane, _MOST_MERGED):
@@ -68,7 +69,7 @@ class InlineReply:
                 parts = await rendered(cast(Channel[Any], self._channel), pending)
             except ReachError:
                 break  # The courier lists it, with the reason.
-            if pending.status == "sending":
+            if pending.status == "sending" or (pending.sent and not is_first):
                 break
             ready.append((pending, parts[pending.sent :]))
         unsent = [part for _, parts in ready for part in parts]

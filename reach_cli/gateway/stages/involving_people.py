@@ -1,5 +1,7 @@
 """Where a person comes in: taking a session over, or approving a reply."""
 
+import asyncio
+
 from reach_cli.channels.channel import Content
 from reach_cli.channels.markup.dialects import Plain
 from reach_cli.core.bounds import CHANNEL_REPLY_CHARACTERS
@@ -43,10 +45,15 @@ async def hold_for_review(run: Run) -> None:
     if not reviews and run.replies and run.replies[-1][1].needs_review:
         turn.record("review", status="flagged")
         reviews = ["flagged"]
-    if turn.status is not Status.COMPLETED or reviews not in ([], ["flagged"]):
+    has_verdict = [event["event"] for event in turn.events[-2:]] == ["review", "settled"]
+    if turn.status is not Status.COMPLETED or not (turn.answer or turn.attachments):
         return
-    pattern = None if reviews else _matching_pattern(run)
-    if not (reviews or pattern) or not (turn.answer or turn.attachments):
+    if has_verdict and reviews[-1] == "approved":
+        return
+    is_flagged, pattern = "flagged" in reviews, None
+    if human.review_patterns and not is_flagged:
+        pattern = await asyncio.to_thread(_matching_pattern, run)
+    if not (is_flagged or pattern):
         return
     case_id = await open_case(run, "review", "pattern" if pattern else "flagged", pattern or "")
     turn.record("review", status="open", case_id=case_id)
@@ -56,8 +63,6 @@ async def hold_for_review(run: Run) -> None:
 
 def _matching_pattern(run: Run) -> str | None:
     turn, patterns = run.turn, run.registry.settings.human.review_patterns
-    if not patterns:
-        return None
     # Also as the user would read it: a promise with one word in bold is still a promise.
     shown = Plain().write(
         Content(turn.answer[:CHANNEL_REPLY_CHARACTERS], turn.attachments).blocks()

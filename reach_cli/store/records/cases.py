@@ -155,6 +155,10 @@ def keep_open(case_id: str, turn: Turn) -> list[Statement]:
     ]
 
 
+def attended(case_id: str) -> Statement:
+    return "UPDATE cases SET due = 0 WHERE case_id = ?", (case_id,)
+
+
 async def due(store: Store) -> list[str]:
     """Cases in which a person has done something that the gateway has yet to carry out."""
     return [row[0] for row in await store.read("SELECT case_id FROM cases WHERE due = 1 LIMIT 200")]
