@@ -23,8 +23,7 @@ def _timestamp(second: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
 
 
-def _logfmt_value(value: Any) -> str:
-    text = str(value)
+def _logfmt_value(text: str) -> str:
     return text if _BARE.fullmatch(text) else printable(orjson.dumps(printable(text)).decode())
 
 
@@ -46,7 +45,10 @@ class _Lines(logging.Formatter):
             fields = {k: redact(v) if isinstance(v, str) else v for k, v in fields.items()}
         if self._as_json:
             return orjson.dumps(fields, str).decode()
-        return " ".join([f"{name}={_logfmt_value(value)}" for name, value in fields.items()])
+        values = list(map(str, fields.values()))
+        if not _BARE.fullmatch("".join(values)):
+            values = list(map(_logfmt_value, values))
+        return " ".join(map("=".join, zip(fields, values, strict=True)))
 
 
 class _Batched(logging.StreamHandler):  # type: ignore[type-arg]

@@ -26,7 +26,7 @@ class File:
     data: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Message:
     """An absent tenant, user or session is the empty string."""
 

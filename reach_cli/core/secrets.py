@@ -8,7 +8,7 @@ from reach_cli.core.errors import ReachError
 from reach_cli.core.place import Place
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
-_URL_SECRETS = re.compile(r"(?<=://)[^/\s@]+@|(?<=[\w/])\?[^\s\"')]+=[^\s\"')]*")
+_URL_SECRETS = re.compile(r"(?<=://)[^/\s@]+@|(?<=[\w/])\?[^\s\"')?=]*=[^\s\"')]*")
 _SHORTEST_SECRET = 6
 _revealed: set[str] = set()
 

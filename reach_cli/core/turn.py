@@ -1,6 +1,5 @@
 """One message and everything that came of it."""
 
-import os
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +8,7 @@ from typing import Any
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import ReachError
 from reach_cli.core.message import Message
+from reach_cli.core.randomness import random_hex
 from reach_cli.core.reply import Attachment
 from reach_cli.core.secrets import redact
 from reach_cli.core.trace_context import TraceContext
@@ -16,11 +16,11 @@ from reach_cli.core.trace_context import TraceContext
 
 def new_id(prefix: str) -> str:
     """Sorted by time, which keeps the store's indexes compact, and not guessable."""
-    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{os.urandom(9).hex()}"
+    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{random_hex(9)}"
 
 
 def new_trace_id() -> str:
-    return os.urandom(16).hex()
+    return random_hex(16)
 
 
 class Status(StrEnum):
@@ -50,7 +50,7 @@ class Failure:
         return cls(error.status, error.code, redact(error.message), cure, error.retry_after)
 
 
-@dataclass(slots=True)
+@dataclass
 class Turn:
     turn_id: str
     trace_id: str

@@ -1,7 +1,6 @@
 """Takes a turn from its message to its stored outcome, in its session's order."""
 
-import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -13,8 +12,8 @@ from reach_cli.core import bounds
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import Conflict, RateLimited, ReachError, StoreUnavailable
 from reach_cli.core.jobs import TURN_JOB
-from reach_cli.core.logs import logger
 from reach_cli.core.message import Message
+from reach_cli.core.randomness import random_hex
 from reach_cli.core.reply import TextSink
 from reach_cli.core.store import Statement
 from reach_cli.core.turn import Status, Turn, new_id, new_trace_id
@@ -22,7 +21,7 @@ from reach_cli.core.watching import watch
 from reach_cli.gateway import pipeline
 from reach_cli.gateway.credentials import without_credentials
 from reach_cli.gateway.memory import Memory
-from reach_cli.gateway.run import Run, Stage
+from reach_cli.gateway.run import Run
 from reach_cli.gateway.scoring import Scorer
 from reach_cli.gateway.services import Services
 from reach_cli.gateway.stages.deciding import decide
@@ -79,7 +78,7 @@ class Gateway:
     ) -> Run:
         """A new turn, not yet stored. With a `parent` and the path so far, it is a hop of it."""
         if not message.session_id:
-            message = replace(message, session_id=f"s_{os.urandom(12).hex()}")
+            message = replace(message, session_id=f"s_{random_hex(12)}")
         if message.metadata:
             message = replace(message, metadata=without_credentials(message.metadata))
         session_key = parent[0].session_key if parent else message.session_key
@@ -163,11 +162,8 @@ class Gateway:
     async def attempt(self, run: Run, standing: Standing) -> None:
         """Run the answering stages of a turn that is this process's, and first in line."""
         run.session, run.turn.registry_version = standing.session, run.registry.version
-        for stage in pipeline.ANSWER:
-            await _guarded(stage, run)
-            if run.ended:
-                break
-        else:
+        await pipeline.run_stages(pipeline.ANSWER, run, until_ended=True)
+        if not run.ended:
             run.end(Status.COMPLETED)
 
     async def _wait_in_line(self, turn: Turn, ahead: int) -> Standing:
@@ -197,8 +193,7 @@ class Gateway:
     async def finish(self, run: Run) -> Turn:
         """Store how an ended turn came out, for as long as that takes, and wake the next."""
         turn, services = run.turn, self.services
-        for stage in (*pipeline.CONCLUDE, *pipeline.DELIVER):
-            await _guarded(stage, run)
+        await pipeline.run_stages(pipeline.CONCLUDE + pipeline.DELIVER, run)
         turn.finished_at = services.clock.now()
         outcome = (turn, services.lease.owner, run.save_session, run.also_write)
         try:
@@ -301,24 +296,3 @@ def interrupted() -> Interrupted:
         "the gateway stopped during this turn, so the agent may or may not have received it",
         help="ask the agent's owner, or send the message again if repeating it is safe",
     )
-
-
-async def _guarded(stage: Stage, run: Run) -> None:
-    written, deferred = len(run.also_write), len(run.afterwards)
-
-    def again() -> Awaitable[None]:
-        del run.also_write[written:], run.afterwards[deferred:]
-        return stage(run)
-
-    try:
-        try:
-            await stage(run)
-        except StoreUnavailable:
-            if stage in pipeline.NEVER_TWICE:
-                raise
-            await patiently(again)
-    except ReachError as error:
-        run.fail(error)
-    except Exception:
-        logger.exception("stage_failed trace_id=%s", run.turn.trace_id)
-        run.fail(ReachError("the turn hit a fault in reach", help="see the server's log"))

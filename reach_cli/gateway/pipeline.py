@@ -1,7 +1,12 @@
 """The stages of a turn, in order."""
 
+from collections.abc import Sequence
+from functools import partial
+
+from reach_cli.core.errors import ReachError, StoreUnavailable
+from reach_cli.core.logs import logger
 from reach_cli.gateway.callbacks import call_back
-from reach_cli.gateway.run import Stage
+from reach_cli.gateway.run import Run, Stage
 from reach_cli.gateway.stages.acting import hold_reply, start_actions
 from reach_cli.gateway.stages.answering import ask_agents
 from reach_cli.gateway.stages.deciding import name_other_requests, refuse_unrouted, route
@@ -13,6 +18,7 @@ from reach_cli.gateway.stages.involving_people import (
 )
 from reach_cli.gateway.stages.remembering import recall, remember
 from reach_cli.gateway.stages.workflows import brief_step, keep_step_reply, wake_run
+from reach_cli.store.patience import patiently
 
 ANSWER: tuple[Stage, ...] = (
     prepare_for_channel,
@@ -39,5 +45,27 @@ CONCLUDE: tuple[Stage, ...] = (
 DELIVER: tuple[Stage, ...] = (hold_for_review, deliver, wake_run, call_back)
 """Run then, and again when a turn that was left pending is settled."""
 
-NEVER_TWICE = frozenset({ask_agents})
-"""Any other stage that finds the store away is run again once it is back."""
+
+async def run_stages(stages: Sequence[Stage], run: Run, *, until_ended: bool = False) -> None:
+    """A stage that raises fails the turn. One that finds the store away waits, and runs again."""
+    for stage in stages:
+        written, deferred = len(run.also_write), len(run.afterwards)
+        try:
+            try:
+                await stage(run)
+            except StoreUnavailable:
+                if stage is ask_agents:
+                    raise
+                await patiently(partial(_again, stage, run, written, deferred))
+        except ReachError as error:
+            run.fail(error)
+        except Exception:
+            logger.exception("stage_failed trace_id=%s", run.turn.trace_id)
+            run.fail(ReachError("the turn hit a fault in reach", help="see the server's log"))
+        if until_ended and run.ended:
+            return
+
+
+async def _again(stage: Stage, run: Run, written: int, deferred: int) -> None:
+    del run.also_write[written:], run.afterwards[deferred:]
+    await stage(run)

@@ -154,6 +154,7 @@ async def serve(
         log(
             "READY",
             url=url_of(listener),
+            console=f"{url_of(listener)}/console",
             agents=len(registry.agents),
             version=registry.version,
             pid=os.getpid(),

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from reach_cli.core.store import Row, Statement
 from reach_cli.store import schema
 
 _LOCK_SECONDS = 5.0
+_LARGEST_BATCH = 128
 _CHECKPOINT_TRANSACTIONS = 4000
 _LONGEST_LOG_PAGES = 40_000
 _CURES = {
@@ -58,6 +60,7 @@ class SqliteStore:
         )
         connection.row_factory = sqlite3.Row
         connection.executescript(
+            "PRAGMA temp_store = MEMORY;"
             "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000;"
             f"PRAGMA wal_autocheckpoint = {_LONGEST_LOG_PAGES}"
         )
@@ -113,11 +116,20 @@ class SqliteStore:
     async def _write_waiting(self) -> None:
         try:
             while self._waiting:
+                await self._let_others_join()
                 batch, self._waiting = self._waiting, []
                 await self._write(batch)
                 await self._keep_log_short(len(batch))
         finally:
             self._writing = None
+
+    async def _let_others_join(self) -> None:
+        """Yields while the event loop has more to add: a commit costs about the same for many."""
+        joined = 0
+        while joined < len(self._waiting) < _LARGEST_BATCH:
+            joined = len(self._waiting)
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
 
     async def _keep_log_short(self, transactions: int) -> None:
         """Most of the log is copied while writing goes on; only the last of it holds writers."""
@@ -139,7 +151,7 @@ class SqliteStore:
         # Only the commit, which waits for the disk, leaves the event loop.
         try:
             await self._begin()
-            outcomes: list[Any] = [self._attempt(statements) for statements, _ in batch]
+            outcomes = self._execute([statements for statements, _ in batch])
             await asyncio.get_running_loop().run_in_executor(self._committer, self._writer.commit)
         except Exception as error:
             with suppress(sqlite3.Error):
@@ -164,8 +176,16 @@ class SqliteStore:
                     raise
             await asyncio.sleep(0.001)
 
+    def _execute(self, transactions: list[Sequence[Statement]]) -> list[Any]:
+        """All together; one by one only if one of them fails, which is rare."""
+        outcome = self._attempt([statement for each in transactions for statement in each])
+        if isinstance(outcome, Exception):
+            return [self._attempt(each) for each in transactions]
+        results = iter(outcome)
+        return [list(islice(results, len(each))) for each in transactions]
+
     def _attempt(self, statements: Sequence[Statement]) -> list[list[Row]] | Exception:
-        """One caller's statements; their failure leaves the rest of the batch standing."""
+        """A failure undoes these statements, and leaves the earlier ones standing."""
         execute = self._writer.execute
         execute("SAVEPOINT one")
         outcome: list[list[Row]] | Exception

@@ -53,7 +53,7 @@ TABLES = (
 _STATE = "memory, summary, held_by, late_answers"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StoredSession:
     memory: str | None = None
     summary: str | None = None

@@ -42,6 +42,7 @@ TABLES = (
             "claim": str,
             "finished_at": float,
             "agent": str,
+            "nearest": str,
             "via": str,
             "confidence": float,
             "data": str,
@@ -74,7 +75,7 @@ class Claim(StrEnum):
     ONCE = "once"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Standing:
     """Where a turn stands in its session."""
 
@@ -257,12 +258,13 @@ def store_outcome(turn: Turn) -> Statement:
         and not turn.may_have_had_effects
     )
     return (
-        "UPDATE turns SET status = ?, finished_at = ?, agent = ?, via = ?, confidence = ?,"
-        f" data = ?{', dedupe_key = NULL' if told_to_retry else ''} WHERE turn_id = ?",
+        "UPDATE turns SET status = ?, finished_at = ?, agent = ?, nearest = ?, via = ?,"
+        f" confidence = ?, data = ?{', dedupe_key = NULL' if told_to_retry else ''} WHERE turn_id = ?",
         (
             turn.status.value,
             turn.finished_at,
             turn.agent,
+            decision.candidates[0].agent if decision and decision.candidates else None,
             decision and decision.via.value,
             decision and decision.confidence,
             orjson.dumps(turn).decode(),
