@@ -259,7 +259,8 @@ def store_outcome(turn: Turn) -> Statement:
     )
     return (
         "UPDATE turns SET status = ?, finished_at = ?, agent = ?, nearest = ?, via = ?,"
-        f" confidence = ?, data = ?{', dedupe_key = NULL' if told_to_retry else ''} WHERE turn_id = ?",
+        f" confidence = ?, data = ?{', dedupe_key = NULL' if told_to_retry else ''}"
+        " WHERE turn_id = ?",
         (
             turn.status.value,
             turn.finished_at,
