@@ -32,7 +32,7 @@ class Run:
     claim: Claim | None = None
     replies: list[tuple[Agent, Reply]] = field(default_factory=list)
     """One from each agent on the way; the last is the answer."""
-    streamed: str = ""
+    pieces: list[str] = field(default_factory=list)
     """What the last agent has sent through `on_text`."""
     wants_human: str | None = None
     """Why a person should take over: `fallback`, `handoff` or `failure`."""
@@ -46,6 +46,10 @@ class Run:
     @property
     def registry(self) -> Registry:
         return self.scorer.router.registry
+
+    @property
+    def streamed(self) -> str:
+        return "".join(self.pieces)
 
     @property
     def recalled(self) -> Memory:

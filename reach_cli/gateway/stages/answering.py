@@ -161,12 +161,12 @@ def _text_sink(run: Run, agent: Agent) -> TextSink | None:
         return None
     if run.streamed:
         on_text("\n\n")
-        run.streamed = ""
+        run.pieces.clear()
     if _may_write(run, agent) or run.registry.settings.human.review_patterns:
         return None
 
     def send(text: str) -> None:
-        run.streamed += text
+        run.pieces.append(text)
         on_text(text)
 
     return send
