@@ -1,5 +1,7 @@
 """Keeps what an agent is sent within its context budget."""
 
+from typing import Any
+
 import orjson
 
 from reach_cli.config.agent import Agent
@@ -31,7 +33,7 @@ def fit_to_budget(request: AgentRequest, agent: Agent) -> None:
         elif request.summary:
             request.summary = request.summary[: len(request.summary) * 3 // 4]
         elif entries := request.profile or request.facts:
-            del entries[max(entries, key=lambda name: len(orjson.dumps(entries[name])))]
+            _drop_largest(entries, _size(request) - budget)
         elif request.unfilled_slots:
             request.unfilled_slots = []
         else:
@@ -41,6 +43,15 @@ def fit_to_budget(request: AgentRequest, agent: Agent) -> None:
                 help="send a shorter message, or raise the agent's `context_tokens`",
                 place=agent.place("context_tokens"),
             )
+
+
+def _drop_largest(entries: dict[str, Any], tokens: int) -> None:
+    """Removes entries until about this many tokens are gone."""
+    sizes = {entry[0]: estimate_tokens(orjson.dumps(entry).decode()) for entry in entries.items()}
+    for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        del entries[name]
+        if (tokens := tokens - sizes[name]) <= 0:
+            return
 
 
 def _summarise_oldest(request: AgentRequest) -> None:

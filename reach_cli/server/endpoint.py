@@ -16,7 +16,7 @@ from reach_cli.core.logs import logger
 from reach_cli.core.trace_context import TraceContext
 from reach_cli.core.turn import Failure, new_trace_id
 from reach_cli.gateway.gateway import Gateway
-from reach_cli.server.access import Principal, Standing
+from reach_cli.server.access import Principal, Standing, refuse_other_sites
 from reach_cli.server.requests import InvalidFields, parse_json, read_body, validated
 from reach_cli.server.responses import json_response, problem_response
 from reach_cli.server.site import Site
@@ -35,7 +35,13 @@ class Call:
     headers: Mapping[str, str]
     """By lower-case name."""
     trace_id: str
+    made_trace_id: str | None
+    """Set when the headers gave none."""
     principal: Principal = _NOBODY
+
+    @property
+    def starts_trace(self) -> bool:
+        return self.trace_id == self.made_trace_id
 
     @property
     def gateway(self) -> Gateway:
@@ -49,12 +55,11 @@ class Call:
         return await read_body(self.receive, self.headers.get("content-length"))
 
 
-def trace_id_in(headers: Mapping[str, str], header: str) -> str:
+def trace_id_in(headers: Mapping[str, str], header: str) -> str | None:
     if (given := headers.get(header.lower())) and _TRACE_ID.fullmatch(given):
         return given
-    if context := TraceContext.received(headers):
-        return context.trace_id
-    return new_trace_id()
+    context = TraceContext.received(headers)
+    return context.trace_id if context else None
 
 
 @dataclass
@@ -71,7 +76,9 @@ class Endpoint:
         site: Site = scope["site"]
         headers = {name.decode("latin-1"): v.decode("latin-1") for name, v in scope["headers"]}
         trace_header = site.gateway.registry.settings.safety.trace_id_header
-        call = Call(site, scope, receive, headers, trace_id_in(headers, trace_header))
+        given = trace_id_in(headers, trace_header)
+        trace_id = given or new_trace_id()
+        call = Call(site, scope, receive, headers, trace_id, None if given else trace_id)
         try:
             result = await self._run(call, send)
             if self.method == "WEBSOCKET":
@@ -99,6 +106,8 @@ class Endpoint:
                 )
             if call.site.draining and self.method == "POST" and not call.principal.hop_of:
                 raise Unavailable("the server is shutting down", retry_after=1)
+        elif call.site.keyring.is_open:
+            refuse_other_sites(call.headers)
         if self.body:
             arguments["body"] = validated(self.body, parse_json(await call.raw_body()))
         if self.query:

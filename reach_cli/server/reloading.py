@@ -47,6 +47,10 @@ async def follow_files(site: Site) -> None:
 
 async def _reload(site: Site) -> None:
     try:
-        await site.change_over(await asyncio.to_thread(load_registry, site.config))
+        registry = await asyncio.to_thread(load_registry, site.config)
+        if site.gateway.registry.settings.server.api_keys and not registry.settings.server.api_keys:
+            # An emptied or missing reach.yaml must not open a server that a proxy exposes.
+            raise ReachError("the files have no API keys; restart to serve without any")
+        await site.change_over(registry)
     except (ReachError, OSError) as error:
         warn("reload_refused", error=str(error), still_serving=site.gateway.registry.version)

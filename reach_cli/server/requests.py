@@ -22,6 +22,7 @@ def _shallow(value: Any) -> Any:
 
 Id = Annotated[str, Field(max_length=bounds.ID_CHARACTERS, pattern=r"^[^\x00-\x1f\x7f]*$")]
 TraceId = Annotated[str, Field(max_length=128, pattern=r"^[!-~]*$")]
+Text = Annotated[str, Field(strict=True)]
 JsonObject = Annotated[dict[str, Any], AfterValidator(_shallow)]
 
 

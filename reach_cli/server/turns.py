@@ -7,15 +7,15 @@ from typing import Any
 
 from starlette.responses import Response
 
-from reach_cli.core.errors import Conflict, Invalid, StoreUnavailable
+from reach_cli.core.errors import Conflict, Invalid, ReachError, StoreUnavailable
 from reach_cli.core.message import Message, scope_key
 from reach_cli.core.tasks import wait_at_most
-from reach_cli.core.trace_context import context_for
-from reach_cli.core.turn import Status, Turn
+from reach_cli.core.turn import Failure, Status, Turn
 from reach_cli.gateway import background
 from reach_cli.gateway.gateway import Duplicate
 from reach_cli.gateway.run import Run
 from reach_cli.server.endpoint import Call
+from reach_cli.server.hops import open_run
 from reach_cli.server.responses import json_response, problem_response
 
 _HEARTBEAT_SECONDS = 15
@@ -23,25 +23,6 @@ _STORING_SECONDS = 10
 
 StreamItem = tuple[str, Any]
 """`delta` or `notice` with a text, `ping` with nothing, and last `end` with the Turn."""
-
-
-def open_run(call: Call, message: Message) -> Run:
-    parent = call.principal.hop_of
-    if parent:
-        # An agent that calls back speaks for the user whose turn it is in, and for no other.
-        turn, theirs = parent[0], parent[0].message
-        call.trace_id = turn.trace_id
-        message = replace(
-            message,
-            session_id=theirs.session_id,
-            user_id=theirs.user_id,
-            tenant=theirs.tenant,
-            channel=theirs.channel,
-            read_only=theirs.read_only,
-        )
-    run = call.gateway.open(message, trace_id=call.trace_id, parent=parent)
-    run.turn.trace_context = context_for(call.headers, parent[0].trace_context if parent else None)
-    return run
 
 
 def dedupe_key(call: Call, message: Message) -> str | None:
@@ -104,6 +85,8 @@ async def streamed_turn(call: Call, message: Message) -> Turn | AsyncIterator[St
     task.add_done_callback(lambda _: items.put_nowait(("end", None)))
 
     async def next_item() -> StreamItem:
+        if not items.empty():
+            return items.get_nowait()
         try:
             return await asyncio.wait_for(items.get(), _HEARTBEAT_SECONDS)
         except TimeoutError:
@@ -113,13 +96,25 @@ async def streamed_turn(call: Call, message: Message) -> Turn | AsyncIterator[St
         while item[0] != "end":
             yield item
             item = await next_item()
-        turn = task.result()
-        if rest := turn.answer.removeprefix(run.streamed):
+        try:
+            turn = task.result()
+        except ReachError as error:
+            yield "end", replace(run.turn, status=Status.FAILED, failure=Failure.of(error))
+            return
+        if rest := _not_yet_sent(turn.answer, run.streamed):
             yield "delta", rest
         yield "end", turn
 
     first = await next_item()
     return task.result() if first[0] == "end" and task.result().has_failed else stream(first)
+
+
+def _not_yet_sent(answer: str, streamed: str) -> str:
+    """An agent's whole text is often its pieces, trimmed."""
+    for whole, sent in ((answer, streamed), (answer.lstrip(), streamed.strip())):
+        if whole.startswith(sent):
+            return whole[len(sent) :]
+    return answer and f"\n\n{answer}"
 
 
 def failure_fields(turn: Turn) -> dict[str, Any]:

@@ -85,6 +85,17 @@ async def test_a_backup_covers_until_the_endpoint_is_back(desk, scripted, cure):
     assert shop.answered == "shop"
 
 
+async def test_a_probe_does_not_bring_back_an_agent_that_answered_them_all_along(desk, scripted):
+    server, spare = await scripted(500), await scripted(OK)
+    shop = desk(agent("shop", server.url, backup="spare"), agent("spare", spare.url))
+    server.probe_status = 405
+    for _ in range(3):
+        await shop.fails(CallFailed)
+    await shop.dispatcher.probe(shop.registry)
+    await shop.ask()
+    assert (shop.answered, len(server.heard)) == ("spare", 3)
+
+
 async def test_a_health_path_must_answer_2xx(desk, scripted):
     server = await scripted(500)
     shop = desk(
@@ -171,6 +182,7 @@ async def test_a_server_probes_by_itself_and_returns_to_the_agent(project, agent
     async with served(project(shop_files(agents, orders=orders))) as server:
         assert [(await server.chat("parcel")).status_code for _ in range(3)] == [502] * 3
         assert (await server.chat("parcel")).json()["matched_agent"] == "finance"
+        await eventually(lambda: flaky.probes)
         flaky.probe_status = 405
         health = partial(server.gateway.services.dispatcher.health, server.gateway.registry)
         await eventually(lambda: all(endpoint["up"] for endpoint in health()))

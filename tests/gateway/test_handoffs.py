@@ -87,3 +87,46 @@ async def test_a_limit_after_the_first_agent_does_not_free_the_idempotency_key(s
         statuses = [(await server.chat("order", key)).status_code for _ in range(2)]
     assert statuses == [429, 429]
     assert [call["agent"] for call in agents.calls] == ["finance", "orders"]
+
+
+@pytest.mark.parametrize("caller", [None, "user_proxy"])
+async def test_a_trace_id_that_only_agents_know_marks_a_hop(shop, agents, caller):
+    async with served(shop()) as server:
+
+        async def call_back(body):
+            text = "refund" if body["agent"] == "orders" else "order"
+            headers = {"x-reach-trace": body["trace_id"]}
+            answer = (await server.chat(text, headers, caller=caller, session_id="s")).json()
+            return {"reply_text": answer.get("detail") or answer["answer"]}
+
+        agents.answers |= {"orders": call_back, "finance": call_back}
+        answer = (await server.chat("order", session_id="s")).json()
+    assert answer["answer"].endswith("orders -> finance -> orders")
+
+
+async def test_a_users_own_trace_id_does_not_make_the_next_turn_a_hop(shop, agents):
+    async with served(shop()) as server:
+
+        async def meanwhile(body):
+            await server.chat("refund", trace_id="mine", session_id="other")
+            return {"reply_text": "done"}
+
+        agents.answers["orders"] = meanwhile
+        await server.chat("order", trace_id="mine")
+    second = agents.calls[1]
+    assert (second["hop_count"], second["session_id"]) == (0, "other")
+
+
+async def test_a_call_back_through_the_openai_endpoint_is_a_hop(shop, agents):
+    async with served(shop()) as server:
+
+        async def call_back(body):
+            request = {"model": "reach", "messages": [{"role": "user", "content": "refund"}]}
+            headers = {"x-reach-trace": body["trace_id"]}
+            await server.post("/v1/chat/completions", json=request, headers=headers)
+            return {"reply_text": "done"}
+
+        agents.answers["orders"] = call_back
+        await server.chat("order", user_id="u")
+    inner = agents.calls[1]
+    assert (inner["hop_count"], inner["caller"], inner["user_id"]) == (1, "orders", "u")

@@ -47,6 +47,13 @@ async def test_a_reload_is_whole_and_a_running_turn_keeps_its_registry(shop, age
         assert turn.registry_version == before != server.gateway.registry.version
 
 
+async def test_a_reload_never_takes_the_last_key_away(shop, caplog):
+    async with served(shop(server={"api_keys": [{"key": "the-only-key"}]})) as server:
+        shop()
+        await eventually(lambda: "reload_refused" in caplog.text)
+        assert (await server.chat("order")).status_code == 401
+
+
 async def test_sigterm_lets_running_turns_finish(shop, agents, held):
     with server_process(shop(server={"log_format": "json"}), "--debug") as process:
         async with Served(base_url=process.url, timeout=30) as client:

@@ -66,7 +66,7 @@ class Attempts:
         down = Down(self.target.peer, min(waits))
         down.maybe_sent = self.answered
         down.place = self.target.place
-        down.help = "it is called again as soon as it answers a probe; a `backup` covers meanwhile"
+        down.help = "it is tried again after a probe or a pause; a `backup` covers meanwhile"
         self._turn.record("agent_skipped", agent=self.target.agent.name, reason=down.message)
         raise down
 

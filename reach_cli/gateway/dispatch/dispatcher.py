@@ -19,6 +19,7 @@ from reach_cli.gateway.dispatch.lineup import lineup
 from reach_cli.gateway.dispatch.reply_cache import ReplyCache, cache_key
 from reach_cli.resilience.health import Down
 from reach_cli.resilience.outbound import Outbound
+from reach_cli.resilience.response import BadStatus
 from reach_cli.resilience.retry import may_repeat
 from reach_cli.transports.live import call_live
 from reach_cli.transports.openai import prompt
@@ -74,6 +75,8 @@ class Dispatcher:
                         await self._count(member, request.caller)
                     reply = await self._ask(registry, turn, attempts, request, on_text)
                 except CallFailed as error:
+                    if not (error.maybe_sent or isinstance(error, Down | BadStatus)):
+                        self._endpoints.was_unreachable(attempts.target)
                     covered = may_repeat(error, idempotent=group[0].transport.idempotent)
                     error.maybe_sent |= failure is not None and failure.maybe_sent
                     if not covered or attempts.answered:

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import math
-from contextlib import suppress
 from urllib.parse import urljoin
 from weakref import WeakKeyDictionary
 
@@ -53,6 +52,7 @@ class Endpoints:
     def __init__(self, outbound: Outbound) -> None:
         self._outbound = outbound
         self._groups: WeakKeyDictionary[Registry, dict[str, list[Group]]] = WeakKeyDictionary()
+        self._seen_unreachable: set[str] = set()
 
     def of(self, registry: Registry, agent: Agent) -> list[Group]:
         """One group for each transport. An agent with none gets one that fails when called."""
@@ -77,13 +77,23 @@ class Endpoints:
             for endpoint in endpoints_of(transport):
                 self._outbound.health.revived(health_key(agent, transport, endpoint))
 
+    def was_unreachable(self, target: Target) -> None:
+        self._seen_unreachable.add(target.key)
+
     async def probe_those_out(self, registry: Registry) -> None:
         health = self._outbound.health
 
         async def revive(target: Target) -> None:
-            with suppress(CallFailed):
+            try:
                 await probe(self._outbound, target)
+            except CallFailed:
+                self.was_unreachable(target)
+                return
+            # That it answers a GET is no news of an agent that did so while its calls failed.
+            if target.transport.health_path or target.key in self._seen_unreachable:
+                self._seen_unreachable.discard(target.key)
                 health.revived(target.key)
 
         out = [target for target in self.all(registry) if not health.is_up(target.key)]
+        self._seen_unreachable &= {target.key for target in out}
         await asyncio.gather(*map(revive, out))

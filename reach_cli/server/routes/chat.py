@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from reach_cli.config.settings import Settings
@@ -14,9 +14,9 @@ from reach_cli.core.results import Answer
 from reach_cli.core.turn import Status, Turn
 from reach_cli.gateway.callbacks import check_url
 from reach_cli.server import turns
-from reach_cli.server.access import agent_in
 from reach_cli.server.endpoint import Call, endpoint
-from reach_cli.server.requests import Body, Id, JsonObject, TraceId
+from reach_cli.server.hops import recognise_hop, speaker
+from reach_cli.server.requests import Body, Id, JsonObject, Text, TraceId
 from reach_cli.server.responses import problem, sse_event, sse_response
 
 
@@ -25,8 +25,17 @@ class Destination(Body):
     to: Id = ""
 
 
+class SentFile(BaseModel):
+    """Other fields, such as a size, are ignored."""
+
+    name: str | None = None
+    media_type: str | None = None
+    url: str | None = None
+    data: str | None = Field(None, description="Base64.")
+
+
 class ChatRequest(Body):
-    message: str
+    message: Text
     session_id: Id | None = Field(None, description="A new session when absent.")
     user_id: Id | None = Field(None, description="Without it nothing outlasts the session.")
     tenant: Id | None = None
@@ -34,7 +43,9 @@ class ChatRequest(Body):
     agent_id: Id | None = Field(None, description="Skips routing, as does `capability`.")
     capability: Id | None = None
     source: Id | None = Field(None, description="The channel that rules see; `api` when absent.")
-    files: Annotated[tuple[File | str, ...], Field(max_length=bounds.MESSAGE_FILES)] | None = None
+    files: Annotated[tuple[SentFile | str, ...], Field(max_length=bounds.MESSAGE_FILES)] | None = (
+        None
+    )
     metadata: JsonObject | None = None
     stream: bool | None = Field(None, description="Answer with server-sent events.")
     background: bool | None = Field(None, description="Answer 202 as soon as it is stored.")
@@ -51,20 +62,20 @@ async def chat(call: Call, body: ChatRequest) -> Response:
     """Route a message, call its agent and give the answer."""
     call.trace_id = body.trace_id or call.trace_id
     _check(call.gateway.registry.settings, body)
-    _recognise_callback(call, body)
-    principal = call.principal
+    recognise_hop(call, body.caller, body.hop_count)
+    tenant, caller = speaker(call, body.tenant, body.caller)
     message = Message(
         body.message,
         session_id=body.session_id or "",
         user_id=body.user_id or "",
-        tenant="" if principal.hop_of else principal.tenant_for(body.tenant),
-        caller=principal.name if principal.hop_of else principal.caller(body.caller),
+        tenant=tenant,
+        caller=caller,
         channel=body.source or API_CHANNEL,
         agent=body.agent_id,
         capability=body.capability,
-        files=tuple(File(url=f) if isinstance(f, str) else f for f in body.files or ()),
+        files=tuple(map(_file, body.files or ())),
         metadata=body.metadata or {},
-        read_only=principal.read_only,
+        read_only=call.principal.read_only,
         callback_url=body.callback_url,
         reply_to=body.deliver_to.model_dump() if body.deliver_to else None,
     )
@@ -78,7 +89,16 @@ async def chat(call: Call, body: ChatRequest) -> Response:
     )
 
 
+def _file(sent: SentFile | str) -> File:
+    file = File(url=sent) if isinstance(sent, str) else File(**sent.model_dump())
+    if not (file.url or file.data or file.name):
+        raise Invalid("files: each needs a `url`, or its content as base64 in `data`")
+    return file
+
+
 def _check(settings: Settings, body: ChatRequest) -> None:
+    if not (body.message.strip() or body.files or body.agent_id or body.capability):
+        raise Invalid("message: it is empty", help="send some text, or `files`")
     if body.callback_url:
         check_url(settings.background.callbacks, body.callback_url)
     if body.background and body.stream:
@@ -87,26 +107,6 @@ def _check(settings: Settings, body: ChatRequest) -> None:
         raise Invalid(
             f'deliver_to: there is no channel "{name}"', help=did_you_mean(name, settings.channels)
         )
-
-
-def _recognise_callback(call: Call, body: ChatRequest) -> None:
-    """An agent that calls back without its token is known by its name and the trace id."""
-    principal = call.principal
-    as_agent = body.caller in call.gateway.registry.agents
-    if principal.hop_of or not (as_agent or (body.caller is None and body.hop_count is not None)):
-        return
-    for run in reversed(call.gateway.running.values()):
-        turn = run.turn
-        if (
-            turn.trace_id == call.trace_id
-            and turn.agent
-            and body.caller in (None, turn.agent)
-            and principal.speaks_as(turn.agent)
-            and principal.tenant in (None, turn.message.tenant)
-            and (turn.message.read_only or not principal.read_only)
-        ):
-            call.principal = agent_in(turn, list(turn.path))
-            return
 
 
 async def _events(stream: AsyncIterator[turns.StreamItem]) -> AsyncIterator[bytes]:

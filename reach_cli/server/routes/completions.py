@@ -1,7 +1,7 @@
 """reach as one model behind OpenAI's chat API."""
 
 from collections.abc import AsyncIterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 from starlette.responses import Response
@@ -12,6 +12,7 @@ from reach_cli.core.text import estimate_tokens
 from reach_cli.core.turn import Failure, Turn
 from reach_cli.server import turns
 from reach_cli.server.endpoint import Call, endpoint
+from reach_cli.server.hops import recognise_hop, speaker
 from reach_cli.server.requests import Id, JsonObject, validated
 from reach_cli.server.responses import json_response, problem_response, sse_event, sse_response
 
@@ -30,7 +31,7 @@ class Part(BaseModel):
 
 class ChatMessage(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
-    content: str | list[Part] | None = None
+    content: str | Annotated[list[Part], Field(fail_fast=True)] | None = None
 
     @property
     def text(self) -> str:
@@ -52,7 +53,7 @@ class CompletionRequest(BaseModel):
     """Sampling settings, tools and system messages are ignored: each agent has its own."""
 
     model: str
-    messages: list[ChatMessage] = Field(min_length=1)
+    messages: list[ChatMessage] = Field(min_length=1, fail_fast=True)
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     user: Id | None = None
@@ -74,13 +75,15 @@ async def completions(call: Call, body: CompletionRequest) -> Response:
     if last.role != "user":
         raise Invalid("messages: the last one must be the user's")
     scope = validated(_Scope, body.metadata or {})
+    recognise_hop(call, scope.caller)
+    tenant, caller = speaker(call, scope.tenant, scope.caller)
     history = [(each.role, each.text) for each in earlier if each.role in ("user", "assistant")]
     message = Message(
         last.text,
         session_id=scope.session_id,
         user_id=body.user or "",
-        tenant=call.principal.tenant_for(scope.tenant),
-        caller=call.principal.caller(scope.caller),
+        tenant=tenant,
+        caller=caller,
         files=last.files,
         metadata=body.metadata or {},
         history=tuple(history[-2 * call.gateway.registry.settings.sessions.recent_turns :]),

@@ -5,12 +5,12 @@ import time
 from reach_cli.core.message import API_CHANNEL, Message
 from reach_cli.core.results import Routed
 from reach_cli.server.endpoint import Call, endpoint
-from reach_cli.server.requests import Body, Id, JsonObject, TraceId
-from reach_cli.server.turns import open_run
+from reach_cli.server.hops import open_run, speaker
+from reach_cli.server.requests import Body, Id, JsonObject, Text, TraceId
 
 
 class RouteRequest(Body):
-    query: str
+    query: Text
     caller: Id | None = None
     capability: Id | None = None
     channel: Id | None = None
@@ -23,10 +23,11 @@ class RouteRequest(Body):
 async def route(call: Call, body: RouteRequest) -> object:
     """Which agent would get this message. No agent is called, and the decision is traced."""
     call.trace_id, started = body.trace_id or call.trace_id, time.perf_counter()
+    tenant, caller = speaker(call, body.tenant, body.caller)
     message = Message(
         body.query,
-        tenant=call.principal.tenant_for(body.tenant),
-        caller=call.principal.caller(body.caller),
+        tenant=tenant,
+        caller=caller,
         channel=body.channel or API_CHANNEL,
         capability=body.capability,
         metadata=body.metadata or {},
