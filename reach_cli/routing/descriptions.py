@@ -7,12 +7,12 @@ _SENTENCE_END = re.compile(r"[。;；!！\n]|\.(?=\s|$)")
 _BOUNDARY = re.compile(
     r"(?:但是?)?(?:[不勿](?:会|能|再|予)?(?:处理|處理|负责|負責|包括|包含|涉及|受理|解答|回答|用于|办理)"
     r"|(?:^|(?<=[,，、(（\s但]))不(?:支持|提供|含|管|做))"
-    r"|\b(?:but\s+)?(?:(?:it|this agent)\s+)?(?:"
+    r"|(?<!who )(?<!that )(?<!which )\b(?:but\s+)?(?:(?:it|this agent)\s+)?(?:"
     r"(?:(?:does|do|will|can|should|must)\s*not|(?:doesn|don|won|can)['’]?t|never)\s+"
     r"(?:handle|cover|answer|process|support|manage|include|do|deal with|deals with|help with"
     r"|use for)s?"
     r"|(?:is\s+)?not\s+(?:responsible\s+|meant\s+)?for|except(?:\s+for)?|excluding|excludes)\b"
-    r"|\bbut not\b|(?:^\s*|(?<=, ))not\b",
+    r"|(?:\bbut |^\s*|(?<=, ))not\b(?: for\b)?(?! \w+ed\b| working\b)",
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(

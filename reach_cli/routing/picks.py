@@ -17,7 +17,7 @@ _INDEXES |= {"last": -1, "最后一": -1, "最后": -1}
 _PICK = re.compile(
     "(?:ok|okay|yes|please|好的?|嗯)?"
     "(?:i(?:ll|d)?(?:want|take|pick|choose|meant?|like)|pick|choose|我?(?:选择?|要)|就是?|是)?"
-    "(?:the)?(?:number|option|choice|no|选项)?第?"
+    "(?:the)?(?:number|option|choice|no(?=[1-9])|选项)?(?:第|(?!一个))"
     f"({'|'.join(_INDEXES)})"
     "(?:st|nd|rd|th)?(?:one|option|choice|[个项条号种])?(?:please|thanks|吧|谢谢)?"
 )

@@ -3,30 +3,28 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from reach_cli.config.registry import Registry
 from reach_cli.core.chat_model import ChatModel
-from reach_cli.core.decision import Candidate, Conversation, Decision, RoutingContext, Via
+from reach_cli.core.decision import Candidate, Decision, RoutingContext, Via
 from reach_cli.core.encoder import NO_MODEL
 from reach_cli.core.errors import ReachError
 from reach_cli.routing import llm, reasons
-from reach_cli.routing.clauses import clauses
 from reach_cli.routing.parallel import in_batches
 from reach_cli.routing.ranking import Contender, Ranking
+from reach_cli.routing.requests import RequestFinder, clauses, led_by
 from reach_cli.routing.scores import Scores
 from reach_cli.routing.shortcuts import Shortcuts
-from reach_cli.routing.texts import for_model
+from reach_cli.routing.texts import ends, for_model
 
 if TYPE_CHECKING:
     from reach_cli.routing.arrays import Floats
     from reach_cli.routing.semantic.model import SemanticModel
 
 _NO_CONTEXT = RoutingContext()
-# A clause counts as a request of its own from this confidence, whatever the threshold.
-_SURE_OF_CLAUSE = 0.75
-# Clauses are scored only when the whole text gives a second agent this raw score.
-_HINT_OF_SECOND = 0.1
+_LLM_CHARACTERS = 2000
 
 
 class Router:
@@ -42,6 +40,7 @@ class Router:
         self.shortcuts = Shortcuts(registry)
         self._settings = registry.settings.routing
         self._ranking = Ranking(registry, semantic.corpus) if semantic else None
+        self._requests = RequestFinder(self.shortcuts, self.rank)
 
     @property
     def model(self) -> str:
@@ -67,7 +66,7 @@ class Router:
             return [Scores()] * len(texts)
         folded = [for_model(text) for text in texts]
         found: dict[str, Scores] = {}
-        for batch, scores in in_batches(self._score_batch, folded):
+        for batch, scores in in_batches(partial(self._requests.score, self.semantic), folded):
             found.update(zip(batch, scores, strict=True))
         return [found[text] for text in folded]
 
@@ -84,26 +83,22 @@ class Router:
             decision = hit.decision(context.caller)
             if hit.via is not Via.RULE or not decision.routed:
                 return decision
-            requests = self._requests(text, context, scores)
+            requests = self._requests.find(text, context, scores)
             also = tuple(each for each in requests if each.agent != decision.matched_agent)
             return replace(decision, also=also) if also else decision
         if self.semantic is None:
             return self._fall_back((), context, reasons.NO_RULE)
         scores = scores or self.score([text])[0]
         ranked = self.rank(scores, context)
-        best = ranked[0]
-        top_k = self._settings.semantic.top_k
-        candidates = tuple(
-            map(Contender.candidate, [each for each in ranked if each.allowed][:top_k])
-        )
-        requests = self._requests(text, context, scores) if scores.parts else ()
+        best, top_k = ranked[0], self._settings.semantic.top_k
+        allowed = [each for each in ranked if each.allowed][:top_k]
+        candidates = tuple(map(Contender.candidate, allowed))
+
+        requests = self._requests.find(text, context, scores) if scores.parts else ()
         if requests:
-            named = {request.agent for request in requests}
-            others = (each for each in candidates if each.agent not in named)
-            chosen, candidates = requests[0], (*requests, *others)[:top_k]
+            chosen, candidates = requests[0], led_by(requests, candidates)[:top_k]
         else:
             chosen = candidates[0] if best.allowed else best.candidate()
-
         least = self.registry.agents[chosen.agent].threshold
         if least is None:
             least = self.threshold if threshold is None else threshold
@@ -111,17 +106,9 @@ class Router:
             return self._fall_back(candidates, context, reasons.UNSURE)
         if not requests and not best.allowed:
             return _refusal(candidates, reasons.FORBIDDEN)
-        carried = best.carried and not requests
-        via, reason = (Via.SESSION, reasons.FOLLOW_UP) if carried else (Via.SEMANTIC, None)
-        return Decision(
-            chosen.agent,
-            chosen.capability,
-            chosen.confidence,
-            via,
-            candidates,
-            requests[1:],
-            reason,
-        )
+        if best.carried and not requests:
+            return _choice(chosen, Via.SESSION, candidates, reason=reasons.FOLLOW_UP)
+        return _choice(chosen, Via.SEMANTIC, candidates, requests[1:])
 
     def rank(self, scores: Scores, context: RoutingContext) -> list[Contender]:
         return self._ranking.rank(scores, context) if self._ranking else []
@@ -161,63 +148,13 @@ class Router:
         offered = {candidate.agent: candidate for candidate in decision.candidates}
         agents = [(self.registry.agents[name], each.capability) for name, each in offered.items()]
         try:
-            completion = await model.complete(llm.question(for_model(text), agents))
+            completion = await model.complete(llm.question(ends(text, _LLM_CHARACTERS), agents))
         except (ReachError, TimeoutError):
             return decision
         chosen = [offered[name] for name in llm.chosen_names(completion.text, list(offered))]
         if not chosen:
             return decision
-        first, *also = chosen
-        return Decision(
-            first.agent,
-            first.capability,
-            first.confidence,
-            Via.LLM,
-            decision.candidates,
-            tuple(also),
-            reasons.CHOSEN_BY_MODEL,
-        )
-
-    def _score_batch(self, texts: list[str]) -> list[Scores]:
-        assert self.semantic is not None
-        scores = self.semantic.score(texts)
-        split = {
-            index: parts
-            for index, text in enumerate(texts)
-            if (parts := clauses(text)) and self._may_hold_two(text, scores[index])
-        }
-        if split:
-            scored = iter(self.semantic.score([part for parts in split.values() for part in parts]))
-            for index, parts in split.items():
-                scores[index] = Scores(scores[index].packed, tuple(next(scored) for _ in parts))
-        return scores
-
-    def _may_hold_two(self, text: str, scores: Scores) -> bool:
-        hinted = sum(strength > _HINT_OF_SECOND for _, _, strength in scores.leaders()) > 1
-        return hinted or any(self.shortcuts.rules.worded_for(text))
-
-    def _requests(
-        self, text: str, context: RoutingContext, scores: Scores | None
-    ) -> tuple[Candidate, ...]:
-        """The agents of a message's clauses, in order, when there is more than one."""
-        alone = replace(context, conversation=Conversation())
-        parts = scores.parts if scores else ()
-        found: dict[str, Candidate] = {}
-        for index, clause in enumerate(clauses(for_model(text))):
-            if hit := self.shortcuts.by_wording(clause, alone):
-                sure = hit.decision(context.caller).candidates
-            else:
-                best = self.rank(parts[index], context)[:1] if parts else []
-                sure = tuple(
-                    each.candidate()
-                    for each in best
-                    if each.allowed
-                    and not each.carried
-                    and each.confidence >= max(_SURE_OF_CLAUSE, each.agent.threshold or 0)
-                )
-            for candidate in sure:
-                found.setdefault(candidate.agent, candidate)
-        return tuple(found.values()) if len(found) > 1 else ()
+        return _choice(chosen[0], Via.LLM, decision.candidates, chosen[1:], reasons.CHOSEN_BY_MODEL)
 
     def _fall_back(
         self, candidates: tuple[Candidate, ...], context: RoutingContext, reason: str
@@ -232,6 +169,18 @@ class Router:
         ):
             return replace(refusal, matched_agent=agent.name)
         return refusal
+
+
+def _choice(
+    chosen: Candidate,
+    via: Via,
+    candidates: tuple[Candidate, ...],
+    also: Sequence[Candidate] = (),
+    reason: str | None = None,
+) -> Decision:
+    return Decision(
+        chosen.agent, chosen.capability, chosen.confidence, via, candidates, tuple(also), reason
+    )
 
 
 def _refusal(candidates: tuple[Candidate, ...], reason: str) -> Decision:

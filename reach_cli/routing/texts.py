@@ -12,15 +12,15 @@ _UNREADABLE = re.compile("[\x00\xad\u200b-\u200f\u2060\ufe0f\ufeff\ud800-\udfff]
 
 
 def for_rules(text: str) -> str:
-    return normalize(_UNREADABLE.sub("", _ends(text, RULE_CHARACTERS)))
+    return normalize(_UNREADABLE.sub("", ends(text, RULE_CHARACTERS)))
 
 
 def for_model(text: str) -> str:
     """Without the closing mark, which some people type and others do not."""
-    return for_rules(_ends(text, MODEL_CHARACTERS)).rstrip(" .!?。~")
+    return for_rules(ends(text, MODEL_CHARACTERS)).rstrip(" .!?。~")
 
 
-def _ends(text: str, limit: int) -> str:
+def ends(text: str, limit: int) -> str:
     if len(text) > limit:
         text = text.strip()
     return text if len(text) <= limit else f"{text[: limit // 2]} … {text[-limit // 2 :]}"
