@@ -11,6 +11,7 @@ from reach_cli.core.logs import log, warn
 from reach_cli.gateway.gateway import Gateway
 from reach_cli.routing.router import Router
 from reach_cli.server.access import Keyring
+from reach_cli.server.observing.export import check_exportable
 from reach_cli.server.observing.metrics import Metrics
 from reach_cli.server.registry_source import RegistrySource
 from reach_cli.wiring import compile_router
@@ -50,6 +51,7 @@ class Site:
     async def prepare(self, registry: Registry) -> tuple[Keyring, Router]:
         """What serving a registry takes. Raises if it cannot be served."""
         keyring = Keyring(registry, self._host, self._extra_keys)
+        check_exportable(registry.settings.observability.otlp)
         return keyring, await compile_router(registry, self.model)
 
     async def change_over(self, registry: Registry) -> None:
