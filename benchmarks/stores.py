@@ -1,4 +1,4 @@
-"""What Postgres, Redis and spans each cost one replica, beside plain SQLite in the same run.
+"""Postgres, Redis, workers and spans, each beside plain SQLite in the same run.
 
 python -m benchmarks.stores
 """
@@ -26,10 +26,12 @@ def cpu_seconds(pid: int) -> float:
     return own + sum(cpu_seconds(int(child)) for child in children)
 
 
-def measure(name: str, agent: str, servers: dict[str, Any], seconds: int, **settings: Any) -> Load:
+def measure(
+    name: str, agent: str, servers: dict[str, Any], seconds: int, workers: int = 1, **settings: Any
+) -> Load:
     with (
         tempfile.TemporaryDirectory() as folder,
-        reach_serve(write_project(Path(folder), agent, **settings)) as reach,
+        reach_serve(write_project(Path(folder), agent, **settings), "--workers", workers) as reach,
     ):
         pids = {part: server.process.pid for part, server in {"reach": reach, **servers}.items()}
         warm = wrk(reach.url + CHAT, [RULED], 1)
@@ -38,7 +40,8 @@ def measure(name: str, agent: str, servers: dict[str, Any], seconds: int, **sett
         used = {part: cpu_seconds(pid) - before[part] for part, pid in pids.items()}
         alone = wrk(reach.url + CHAT, [RULED], 1, connections=1)
         costs = [f"{part} {cpu / load.requests * 1e6:.0f} µs" for part, cpu in used.items()]
-        notes = [f"one at a time {alone.median_ms:.1f} ms", f"{reach.memory_mib():.0f} MiB"]
+        notes = [f"one at a time {alone.median_ms:.1f} ms"]
+        notes += [f"{reach.memory_mib():.0f} MiB"] if workers == 1 else []
     if state := settings.get("state"):
         [[size]] = servers["Postgres"].execute(_STORED_BYTES, state["url"])
         notes.append(f"{size / (warm.requests + load.requests + alone.requests):,.0f} B a turn")
@@ -48,7 +51,7 @@ def measure(name: str, agent: str, servers: dict[str, Any], seconds: int, **sett
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("--seconds", type=int, default=4)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     ratios = defaultdict(list)
@@ -65,6 +68,7 @@ def main() -> None:
                     "state": {"url": postgres.new_database(), "redis_url": redis.url},
                     "safety": {"caller_rate_limit": "100000/s"},
                 },
+                "Postgres, 2 workers": {"state": {"url": postgres.new_database()}, "workers": 2},
                 "SQLite with spans": {"observability": {"otlp": {"endpoint": agent}}},
             }
             sqlite = measure("SQLite", agent, {}, options.seconds)

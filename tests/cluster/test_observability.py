@@ -6,6 +6,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.cluster.conftest import ADMIN, TEAM
+from tests.support.projects import write_files
 from tests.support.servers import eventually, served
 
 TRACE, CALLERS_SPAN = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
@@ -127,6 +128,40 @@ async def test_a_call_back_hangs_beneath_the_agent_that_made_it(shop, receiver, 
     parents = {names.get(span.parent_span_id) for span in spans if span.name == "turn"}
     assert parents == {None, "invoke_agent orders"}
     assert len({span.trace_id for span in spans}) == 1
+
+
+async def test_tools_and_actions_are_counted_and_traced(shop, receiver, scripted, agents):
+    def said(**message):
+        return {"choices": [{"message": {"role": "assistant", **message}}]}
+
+    def tool(name, **fields):
+        way = {"method": "POST", "url": f"{agents.url}/{name}"}
+        schema = {"type": "object", "properties": {"message": {"type": "string"}}}
+        return {"name": name, "public": True, "parameters": schema, "http": way, **fields}
+
+    arguments = '{"message": "hush"}'
+    calls = [
+        {"id": name, "type": "function", "function": {"name": name, "arguments": arguments}}
+        for name in ("look", "pay")
+    ]
+    model = await scripted(said(tool_calls=calls), said(content="done"))
+    way = {"type": "openai", "endpoint": model.url, "model": "m"}
+    root = shop(
+        {"transport": way, "tools": ["look", "pay"]},
+        observability={"otlp": receiver.otlp},
+        actions={"enabled": True},
+    )
+    tools = [tool("look", behavior="read_only"), tool("pay", behavior="write", approval="none")]
+    write_files(root, {f"tools/{each['name']}.yaml": each for each in tools})
+    async with served(root, ADMIN) as server:
+        assert (await server.chat("order")).json()["status"] == "completed"
+        counted = await scrape(server)
+    assert counted["reach_tool_call_seconds_count", "ok", "look"] == 1
+    assert counted["reach_actions_total", "success", "pay"] == 1
+    spans = {span.name: span for span in receiver.spans()}
+    assert spans["execute_tool look"].parent_span_id == spans["invoke_agent orders"].span_id
+    assert "action" in [event.name for event in spans["turn"].events]
+    assert b"hush" not in b"".join(receiver.bodies)
 
 
 async def test_text_is_exported_only_when_asked_and_failures_are_marked(shop, receiver, agents):

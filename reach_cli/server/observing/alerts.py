@@ -22,7 +22,6 @@ class Alerts:
         self._failed = Counter[bool]()
         """Turns since the last look, by whether they failed."""
         self._seen: set[str] = set()
-        self._undelivered: int | None = None
         self._store_away_since: float | None = None
 
     def count_turn(self, turn: Turn) -> None:
@@ -48,7 +47,7 @@ class Alerts:
         outages = dict(self._outages(vitals))
         lasting = [(key, text) for key, text in outages.items() if key in self._seen]
         self._seen = set(outages)
-        for key, text in (*lasting, *self._events(vitals)):
+        for key, text in (*lasting, *self._events()):
             await self._tell(key, text)
 
     def _outages(self, vitals: Vitals) -> Iterator[tuple[str, str]]:
@@ -65,7 +64,7 @@ class Alerts:
         if waiting >= most * _FULL_SHARE:
             yield "backlog", f"{waiting:,} turns are waiting; at {most:,} new ones are refused."
 
-    def _events(self, vitals: Vitals) -> Iterator[tuple[str, str]]:
+    def _events(self) -> Iterator[tuple[str, str]]:
         since, self._store_away_since = self._store_away_since, None
         if since:
             seconds = time.time() - since
@@ -75,13 +74,6 @@ class Alerts:
         if failed >= max(_FEWEST_FAILURES, turns * _FAILING_SHARE):
             cure = "See why: reach trace list --status failed"
             yield "failures", f"{failed:,} of the last {turns:,} turns failed. {cure}"
-        before, self._undelivered = self._undelivered, vitals.queues["undelivered"]
-        if before is not None and self._undelivered > before:
-            cure = "See them: reach deliveries"
-            yield (
-                "undelivered",
-                f"Messages that could not be delivered: {self._undelivered}. {cure}",
-            )
 
     async def _tell(self, key: str, text: str) -> None:
         await alert(self._gateway.registry, self._gateway.services, key, text)

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from types import ModuleType
 from urllib.parse import urlsplit
 
 from reach_cli.config.cluster import Otlp
+from reach_cli.core.bounds import MIB
 from reach_cli.core.errors import missing_extra
 from reach_cli.core.logs import warn
 from reach_cli.core.trace_context import TraceContext
@@ -15,33 +17,44 @@ from reach_cli.gateway.gateway import Gateway
 from reach_cli.resilience.retry import retrying
 
 EXPORT_SECONDS = 1
-_MOST_WAITING = 10_000
-_TURNS_AT_ONCE = 100
+_WAITING_BYTES = 16 * MIB
+_REQUEST_BYTES = MIB // 2
 _TIMEOUT_SECONDS = 5
 
 
-def span_encoder() -> Callable[[list[tuple[Turn, TraceContext]], Otlp, str], bytes]:
+@cache
+def _spans() -> ModuleType:
     try:
-        from reach_cli.server.observing.spans import export_request
+        from reach_cli.server.observing import spans
     except ImportError:
         raise missing_extra("`observability.otlp`", "otel") from None
-    return export_request
+    return spans
 
 
-def traces_url(otlp: Otlp) -> str:
-    """The address of the receiver, or that of its traces in full."""
+def check_exportable(otlp: Otlp | None) -> None:
+    """Raises if the extra or a variable is missing, so that it is said before the first span."""
+    if otlp:
+        _spans(), _url(otlp), _headers(otlp)
+
+
+def _url(otlp: Otlp) -> str:
+    """The endpoint is the receiver's address, or that of its traces in full."""
     url = otlp.endpoint.get()
     return url if urlsplit(url).path.endswith("/traces") else f"{url.rstrip('/')}/v1/traces"
+
+
+def _headers(otlp: Otlp) -> dict[str, str]:
+    given = {name: value.get() for name, value in otlp.headers.items()}
+    return {**given, "Content-Type": "application/x-protobuf"}
 
 
 class SpanExport:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self._waiting: deque[tuple[Turn, TraceContext]] = deque()
-        self._dropped = 0
+        self._waiting: deque[bytes] = deque()
+        self._bytes = self._dropped = 0
         self._flushing = asyncio.Lock()
-        if otlp := self._otlp:  # What is missing is said at the start, not at the first span.
-            span_encoder(), traces_url(otlp), _headers(otlp)
+        check_exportable(self._otlp)
 
     @property
     def _otlp(self) -> Otlp | None:
@@ -51,8 +64,9 @@ class SpanExport:
         if (otlp := self._otlp) is None:
             return
         context = turn.trace_context or TraceContext.starting(turn.trace_id, otlp.sample)
-        if context.sampled and len(self._waiting) < _MOST_WAITING:
-            self._waiting.append((turn, context))
+        if context.sampled and self._bytes < _WAITING_BYTES:
+            self._waiting.append(_spans().encoded_spans(turn, context, otlp))
+            self._bytes += len(self._waiting[-1])
         else:
             self._dropped += context.sampled
 
@@ -62,20 +76,23 @@ class SpanExport:
             self._dropped = 0
         async with self._flushing:
             while self._waiting and (otlp := self._otlp):
-                count = min(len(self._waiting), _TURNS_AT_ONCE)
-                await self._send(otlp, [self._waiting.popleft() for _ in range(count)])
+                turns, until = [], self._bytes - _REQUEST_BYTES
+                while self._waiting and self._bytes > until:
+                    turns.append(self._waiting.popleft())
+                    self._bytes -= len(turns[-1])
+                await self._send(otlp, turns)
 
     async def finish(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.flush(), _TIMEOUT_SECONDS)
 
-    async def _send(self, otlp: Otlp, turns: list[tuple[Turn, TraceContext]]) -> None:
+    async def _send(self, otlp: Otlp, turns: list[bytes]) -> None:
         services = self._gateway.services
-        body = span_encoder()(turns, otlp, services.lease.owner)
+        body = _spans().export_request(turns, otlp, services.lease.owner)
         await retrying(
             lambda _: services.outbound.http.request(
                 "POST",
-                traces_url(otlp),
+                _url(otlp),
                 peer="the OTLP receiver",
                 timeout=_TIMEOUT_SECONDS,
                 headers=_headers(otlp),
@@ -85,8 +102,3 @@ class SpanExport:
             retries=2,
             idempotent=True,
         )
-
-
-def _headers(otlp: Otlp) -> dict[str, str]:
-    given = {name: value.get() for name, value in otlp.headers.items()}
-    return {**given, "Content-Type": "application/x-protobuf"}

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from reach_cli.core.logs import logger
 from reach_cli.core.tasks import logging_failure
+from reach_cli.core.turn import Turn
 from reach_cli.gateway.gateway import Gateway
 from reach_cli.server.observing.alerts import WATCH_SECONDS, Alerts
 from reach_cli.server.observing.export import EXPORT_SECONDS, SpanExport
@@ -14,7 +15,16 @@ from reach_cli.server.observing.metrics import Metrics
 @asynccontextmanager
 async def observing(gateway: Gateway, metrics: Metrics) -> AsyncIterator[None]:
     services, spans, alerts = gateway.services, SpanExport(gateway), Alerts(gateway)
-    services.observers += [metrics.count_turn, spans.add, alerts.count_turn]
+
+    def observe(turn: Turn) -> None:
+        try:
+            metrics.count_turn(turn)
+            alerts.count_turn(turn)
+            spans.add(turn)
+        except Exception:  # The turn is stored, and its user must still get the answer.
+            logger.exception("observing_failed trace_id=%s", turn.trace_id)
+
+    services.observers.append(observe)
     services.actions.observers += [metrics.count_action, alerts.check_action]
     services.tasks.every(EXPORT_SECONDS, "export_spans", spans.flush)
     services.tasks.every(WATCH_SECONDS, "watch_for_trouble", alerts.watch)

@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans, Span, Status
 
 from reach_cli.config.cluster import Otlp
 from reach_cli.core.trace_context import TraceContext, agent_span_id, span_id
@@ -18,15 +18,21 @@ _SAFE_FIELDS = ("agent", "to", "capability", "tool", "action_id", "status", "cod
 _MARKED = ("handoff", "action", "agent_skipped", "detached", "merged", "delivery", "error")
 
 
-def export_request(turns: Sequence[tuple[Turn, TraceContext]], otlp: Otlp, instance: str) -> bytes:
+def encoded_spans(turn: Turn, context: TraceContext, otlp: Otlp) -> bytes:
+    spans = _TurnSpans(turn, context).all(with_text=otlp.include_text)
+    return bytes(ScopeSpans(spans=spans).SerializeToString())
+
+
+def export_request(turns: Sequence[bytes], otlp: Otlp, instance: str) -> bytes:
+    """From the `encoded_spans` of several turns."""
     request = ExportTraceServiceRequest()
     resource = request.resource_spans.add()
-    service = {"name": otlp.service_name, "instance.id": instance}
-    _describe(resource.resource, {f"service.{name}": value for name, value in service.items()})
+    _describe(
+        resource.resource, {"service.name": otlp.service_name, "service.instance.id": instance}
+    )
     scope = resource.scope_spans.add()
     scope.scope.name = "reach"
-    for turn, context in turns:
-        scope.spans.extend(_TurnSpans(turn, context).all(with_text=otlp.include_text))
+    scope.MergeFromString(b"".join(turns))
     return bytes(request.SerializeToString())
 
 

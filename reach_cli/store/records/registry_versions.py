@@ -42,6 +42,8 @@ _TEXTS_AT_ONCE = 256
 
 
 class Outrun(Conflict):
+    code = "outrun"
+
     def __init__(self) -> None:
         super().__init__(
             "somebody else has changed the registry meanwhile, so nothing was saved",
