@@ -5,6 +5,7 @@ python -m benchmarks.background [--turns N] [--postgres]
 
 import argparse
 import asyncio
+import itertools
 import statistics
 import tempfile
 import time
@@ -21,7 +22,7 @@ from benchmarks.load import CONNECTIONS, instant_agent, reach_serve
 from reach_cli.workflows.dbos_host import dbos_config
 from tests.support.databases import Postgres, running
 
-SESSIONS = 200
+ROUNDS = 3
 FLOOR = 0.6
 
 
@@ -63,8 +64,8 @@ class Client:
             assert response.status == 202, await response.text()
             return await response.json()
 
-    async def send(self, session: int) -> str:
-        body = RULED | {"session_id": f"s{session}", "background": True}
+    async def send(self) -> str:
+        body = {"message": RULED["message"], "background": True}
         return (await self.post(CHAT, body))["turn_id"]
 
     async def answered(self, turn_id: str, wait: int = 60) -> None:
@@ -72,33 +73,31 @@ class Client:
             assert (await response.json())["status"] == "completed"
 
     async def one_turn(self) -> None:
-        await self.answered(await self.send(0))
+        await self.answered(await self.send())
 
     async def one_run(self, workflow: str) -> None:
         await self.answered((await self.post(f"/v1/workflows/{workflow}/runs", {}))["turn_id"])
 
 
 async def throughput(client: Client, count: int) -> float:
-    numbers, ids, last, waits = iter(range(count)), [], {}, []
+    """Each turn has a session of its own. The time runs until the last one is answered."""
+    numbers, ids, waits = iter(range(count)), [], []
 
     async def keep_sending() -> None:
-        for number in numbers:
+        for _ in numbers:
             began = time.perf_counter()
-            ids.append(await client.send(number % SESSIONS))
-            last[number % SESSIONS] = ids[-1]
+            ids.append(await client.send())
             waits.append((time.perf_counter() - began) * 1000)
 
     started = time.perf_counter()
     await asyncio.gather(*(keep_sending() for _ in range(CONNECTIONS)))
-    for turn_id in last.values():
+    for turn_id in reversed(ids[-2 * CONNECTIONS :]):
         await client.answered(turn_id)
     rate = count / (time.perf_counter() - started)
     for turn_id in ids:
         await client.answered(turn_id, wait=0)
     cuts = statistics.quantiles(waits, n=100)
-    print(
-        f"background turns        {rate:6,.0f}/s  202 in {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms"
-    )
+    print(f"background turns {rate:,.0f}/s; 202 in {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms")
     return rate
 
 
@@ -127,38 +126,42 @@ def write_workflows(project: Path) -> dict[str, str]:
     return {shape: f"w{number}" for number, shape in enumerate(shapes)}
 
 
-async def measure(url: str, count: int, workflows: dict[str, str]) -> float:
+async def measure(
+    url: str, count: int, workflows: dict[str, str], database: Callable[[], Path | str]
+) -> float:
+    """The two sides take turns, so that a change in the machine's speed meets both."""
     async with aiohttp.ClientSession(url) as session:
-        client = Client(session)
+        client, ours, bare = Client(session), [], {threads: [] for threads in (1, 8)}
         await client.one_turn()
-        print(f"one turn, until answered {await median_ms(client.one_turn, 100):5.1f} ms")
-        rate = await throughput(client, count)
+        print(f"one turn, until answered: {await median_ms(client.one_turn, 100):.1f} ms")
         for shape, name in workflows.items():
             took = await median_ms(lambda name=name: client.one_run(name), 5)
-            print(f"workflow, {shape:<16}{took:4.0f} ms")
-    return rate
+            print(f"a workflow, {shape}: {took:.0f} ms")
+        for _ in range(ROUNDS):
+            for threads, rates in bare.items():
+                rates.append(await asyncio.to_thread(bare_rate, database(), count // 2, threads))
+                print(f"bare DBOS, {threads} at a time {rates[-1]:,.0f}/s")
+            ours.append(await throughput(client, count))
+    return statistics.median(ours) / max(map(statistics.median, bare.values()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=2000)
+    parser.add_argument("--turns", type=int, default=1000)
     parser.add_argument("--postgres", action="store_true", help="in place of SQLite")
     options = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         postgres = options.postgres and stack.enter_context(running(Postgres, durable=True))
-        bare = []
-        for threads in (1, 2, 8):
-            database = postgres.new_database() if postgres else folder / f"bare{threads}.db"
-            bare.append(bare_rate(database, options.turns // 4, threads))
-            print(f"bare DBOS, {threads} at a time  {bare[-1]:6,.0f}/s")
+        files = (folder / f"bare{number}.db" for number in itertools.count())
+        database = postgres.new_database if postgres else files.__next__
         state = {"url": postgres.new_database()} if postgres else {}
         project = write_project(
             folder / "project", stack.enter_context(instant_agent()), state=state
         )
         workflows = write_workflows(project)
         server = stack.enter_context(reach_serve(project))
-        ratio = asyncio.run(measure(server.url, options.turns, workflows)) / max(bare)
+        ratio = asyncio.run(measure(server.url, options.turns, workflows, database))
     print(f"background turns run at {ratio:.0%} of the best bare rate; the floor is {FLOOR:.0%}")
     raise SystemExit(ratio < FLOOR)
 

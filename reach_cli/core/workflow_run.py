@@ -1,5 +1,6 @@
 """One run of a workflow, and how each of its steps stands."""
 
+import time
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -121,8 +122,8 @@ class WorkflowRun:
     def ask_for_a_pass(self, now: float) -> None:
         self.needs_a_pass, self.due_at = True, now
 
-    def record(self, event: str, now: float, **fields: Any) -> None:
-        self.events.append({"event": event, "at": now, "workflow": self.workflow, **fields})
+    def record(self, event: str, **fields: Any) -> None:
+        self.events.append({"event": event, "at": time.time(), "workflow": self.workflow, **fields})
 
     def end_step(
         self, step: str, status: StepStatus, now: float, error: str | None = None, **fields: Any
@@ -132,7 +133,7 @@ class WorkflowRun:
         state.error = error and redact(error)
         took = round((now - (state.started_at or now)) * 1000, 3)
         fields = {"read": state.read, "by": state.decided_by, "error": state.error, **fields}
-        self.record("step", now, step=step, status=status, duration_ms=took, **fields)
+        self.record("step", step=step, status=status, duration_ms=took, **fields)
 
     def view(self) -> dict[str, Any]:
         """The run as the API and the CLI report it."""

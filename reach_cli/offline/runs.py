@@ -5,21 +5,10 @@ from pathlib import Path
 
 from reach_cli.config.registry import Registry
 from reach_cli.core.bus import LocalBus
-from reach_cli.core.errors import Conflict
 from reach_cli.core.store import Store
 from reach_cli.core.workflow_run import WorkflowRun
-from reach_cli.store.records.runs import Runs, no_such_run
+from reach_cli.store.records.runs import Runs
 from reach_cli.wiring import compile_router, open_gateway
-
-
-async def find_run(store: Store, start: str) -> WorkflowRun:
-    """By its id, or the start of it."""
-    found = await Runs(store).starting_with(start)
-    if len(found) > 1:
-        raise Conflict(f'several runs start with "{start}"', help="give more of the id")
-    if not found:
-        raise no_such_run(start)
-    return found[0]
 
 
 async def is_served(store: Store) -> bool:

@@ -126,6 +126,7 @@ async def test_a_server_picks_up_a_run_that_a_command_stored(shop, reach, outsid
         (["run", "flow", "--input", "{'id': 1}"], "--input is not JSON"),
         (["run", "flow", "--input", "[1]"], "not a JSON object"),
         (["run", "flow", "hello"], "is not KEY=TEXT"),
+        (["run", "flow", "id=\udcff"], "UTF-8"),
         (["list", "--status", "done"], "use one of: running"),
         (["show", "r_1"], "there is no store"),
     ],

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from reach_cli.workflows.dag.controls import Controls
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="The run's id; a prefix will do.")]
+ByOption = Annotated[str | None, typer.Option(help="Who does it; your login name when absent.")]
 WaitOption = Annotated[
     bool, typer.Option(help="Stay until the run has ended, or waits for a person or an event.")
 ]
@@ -46,10 +47,16 @@ def run(
     import time
 
     from reach_cli.core.decision import DEFAULT_CALLER
+    from reach_cli.core.errors import ReachError
     from reach_cli.core.message import Message
     from reach_cli.lint.load import load_registry
     from reach_cli.workflows.dag.starting import start_directly, workflow_named
 
+    for typed in (*(values or ()), user, tenant, caller or ""):
+        if typed != typed.encode(errors="replace").decode():
+            raise ReachError(
+                "an argument is not UTF-8", help="put the input in a file: --input @FILE"
+            )
     registry, data = load_registry(config), _input(given, values or [])
     workflow = workflow_named(registry, name)
     text = data["message"] if isinstance(data.get("message"), str) else ""
@@ -78,25 +85,18 @@ def list_runs(
     Example:
       reach workflow list --status failed
     """
-    import asyncio
-
     from reach_cli.cli.output import note, show_json
+    from reach_cli.cli.stored import with_store
     from reach_cli.cli.views.runs import show_runs
-    from reach_cli.config.project import project_root, read_settings
     from reach_cli.core.errors import ReachError
     from reach_cli.core.workflow_run import RunStatus
     from reach_cli.store.records.runs import Runs
-    from reach_cli.wiring import open_store
 
     if status not in (None, *RunStatus):
         raise ReachError(f'no run can be "{status}"', help=f"use one of: {', '.join(RunStatus)}")
     only = {"workflow": workflow, "status": status, "user_id": user}
 
-    async def newest() -> list["WorkflowRun"]:
-        async with open_store(project_root(config), read_settings(config), db) as store:
-            return await Runs(store).newest(limit + 1, **only)
-
-    found = asyncio.run(newest())
+    found = with_store(config, db, lambda store: Runs(store).newest(limit + 1, **only))
     if output is Format.JSON:
         show_json({"runs": [each.view() for each in found[:limit]]})
     elif found:
@@ -119,9 +119,9 @@ def show(
     Example:
       reach workflow show r_1a2b3c4d5e6f
     """
-    from reach_cli.offline.runs import find_run
+    from reach_cli.store.records.runs import Runs
 
-    _report(config, db, output, lambda store: find_run(store, run_id))
+    _report(config, db, output, lambda store: Runs(store).find(run_id))
 
 
 def retry(
@@ -129,6 +129,7 @@ def retry(
     step: Annotated[
         str | None, typer.Option(help="Run this step again, in place of those that failed.")
     ] = None,
+    by: ByOption = None,
     wait: WaitOption = True,
     config: ConfigOption = HERE,
     db: DbOption = None,
@@ -145,20 +146,21 @@ def retry(
     """
     from reach_cli.lint.load import load_registry
 
-    change = _controlled(run_id, lambda controls, found: controls.retry(found, step))
+    change = _controlled(run_id, by, lambda controls, found: controls.retry(found, step))
     _judge(_report(config, db, output, change, load_registry(config) if wait else None))
 
 
 def cancel(
     run_id: IdArgument,
+    by: ByOption = None,
     wait: WaitOption = True,
     config: ConfigOption = HERE,
     db: DbOption = None,
     output: FormatOption = Format.TEXT,
 ) -> None:
-    """Start no further step of a run, and withdraw its requests for approval.
+    """Start no further step of a run.
 
-    Calls that are under way go on to their end.
+    Its requests for approval are withdrawn. Calls that are under way go on to their end.
 
     \b
     Example:
@@ -166,7 +168,7 @@ def cancel(
     """
     from reach_cli.lint.load import load_registry
 
-    change = _controlled(run_id, lambda controls, found: controls.cancel(found))
+    change = _controlled(run_id, by, lambda controls, found: controls.cancel(found))
     _report(config, db, output, change, load_registry(config) if wait else None)
 
 
@@ -194,17 +196,17 @@ def _input(given: str, values: list[str]) -> dict[str, Any]:
 
 
 def _controlled(
-    run_id: str, change: Callable[["Controls", str], Awaitable["WorkflowRun"]]
+    run_id: str, by: str | None, change: Callable[["Controls", str], Awaitable["WorkflowRun"]]
 ) -> Callable[["Store"], Awaitable["WorkflowRun"]]:
-    import getpass
     import time
 
-    from reach_cli.offline.runs import find_run
+    from reach_cli.cli.stored import decider
+    from reach_cli.store.records.runs import Runs
     from reach_cli.workflows.dag.controls import Controls
 
     async def apply(store: "Store") -> "WorkflowRun":
-        found = await find_run(store, run_id)
-        return await change(Controls(store, getpass.getuser(), time.time()), found.run_id)
+        found = await Runs(store).find(run_id)
+        return await change(Controls(store, decider(by), time.time()), found.run_id)
 
     return apply
 

@@ -107,6 +107,7 @@ def tell_outcome(run: Run, stands: WorkflowRun, actions: Sequence[Action]) -> No
         None,
         list(dict.fromkeys([*turn.action_ids, *stands.action_ids])),
     )
+    turn.finished_at = turn.finished_at and stands.finished_at
     turn.record(RUN_ENDED, run_id=stands.run_id, status=status, retries=stands.retries)
     if status is RunStatus.COMPLETED:
         run.end(Status.COMPLETED, stands.answer or notice)

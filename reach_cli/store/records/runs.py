@@ -13,6 +13,7 @@ from reach_cli.core.errors import NotFound
 from reach_cli.core.store import Row, Statement, Store
 from reach_cli.core.watching import watch
 from reach_cli.core.workflow_run import Entry, WorkflowRun
+from reach_cli.store.prefixes import only_one, starting_with
 from reach_cli.store.table import Index, Table, require
 
 _SWEPT = 1000
@@ -176,9 +177,10 @@ class Runs:
         )
         return [Entry(r[0], r[1], r[2], r[3], orjson.loads(r[4]), r[5]) for r in rows]
 
-    async def starting_with(self, prefix: str) -> list[WorkflowRun]:
-        """At most two, which is enough to tell whether a prefix is clear."""
-        return await self._where("substr(run_id, 1, ?) = ? LIMIT 2", len(prefix), prefix)
+    async def find(self, start: str) -> WorkflowRun:
+        """By its id, or by the start of it."""
+        found = await self._where("run_id BETWEEN ? AND ? LIMIT 2", *starting_with(start))
+        return only_one(found, "run", start, "reach workflow list")
 
     async def newest(
         self, limit: int, *, before: str | None = None, **equal: str | None

@@ -54,7 +54,7 @@ class AgentSteps:
         run, threshold = progress.run, progress.workflow.threshold
         decision = await self._route(task, run.message.routing_context(Conversation()))
         fields = {"agent": decision.matched_agent, "confidence": decision.confidence}
-        run.record("task_routed", progress.now, step=step_id, threshold=threshold, **fields)
+        run.record("task_routed", step=step_id, threshold=threshold, **fields)
         if not decision.routed or decision.confidence < threshold:
             nearest = ", ".join(f"{c.agent} {c.confidence:.2f}" for c in decision.candidates)
             raise Invalid(
@@ -123,7 +123,7 @@ class AgentSteps:
             route = partial(self._routed, progress)
             plan = await plans.with_agents(plan, route, step.planner or "", registry)
         except plans.BadPlan as refusal:
-            run.record("plan_refused", progress.now, step=step.id, reasons=refusal.reasons)
+            run.record("plan_refused", step=step.id, reasons=refusal.reasons)
             if state.plans >= step.max_plans:
                 raise
             return self._ask_planner(progress, step, refusal.after(_task(progress, step)))

@@ -69,7 +69,7 @@ class Controls:
         run.finished_at = run.cancelled_by = run.error = None
         run.answer, run.deadline = "", self.now + workflow.timeout
         run.keep_until = self.now + workflow.timeout * BLACKBOARD_LIFETIME
-        run.record("workflow", self.now, status="retried", by=self.name, steps=sorted(first))
+        run.record("workflow", status="retried", by=self.name, steps=sorted(first))
         return also
 
     async def _reopen_plan(self, state: StepState) -> list[Statement]:

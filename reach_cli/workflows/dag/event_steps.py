@@ -17,7 +17,7 @@ def start(progress: Progress, step: Step, event: AwaitedEvent, registry: Registr
     state.status, state.expires_at = StepStatus.AWAITING_EVENT, run.deadline
     if step.timeout:
         state.expires_at = min(progress.now + step.timeout, run.deadline)
-    run.record("step", progress.now, step=step.id, status=state.status)
+    run.record("step", step=step.id, status=state.status)
 
 
 async def follow(progress: Progress, step: Step, events: Events) -> None:

@@ -132,7 +132,7 @@ class Progress:
                 run.status, run.error = RunStatus.FAILED, f"reply: {error.message}"
         # It stays due until its turn has been told.
         run.finished_at, run.due_at = self.now, None if run.parent_id else self.now
-        run.record("workflow", self.now, status=run.status, error=run.error)
+        run.record("workflow", status=run.status, error=run.error)
 
     def _outcome(self) -> tuple[RunStatus, str | None]:
         run = self.run

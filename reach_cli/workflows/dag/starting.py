@@ -56,7 +56,7 @@ def new_run(workflow: Workflow, run_id: str, asker: Turn | WorkflowRun, now: flo
         steps={step.id: StepState() for step in workflow.steps},
         due_at=now,
     )
-    run.record("workflow", now, status=run.status)
+    run.record("workflow", status=run.status)
     return run
 
 

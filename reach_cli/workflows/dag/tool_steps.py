@@ -89,7 +89,7 @@ class ToolSteps:
         elif status is not state.status:
             state.status = status
             fields = {"step": step.id, "status": status, "action_id": action.id}
-            progress.run.record("step", progress.now, **fields)
+            progress.run.record("step", **fields)
 
     async def _due(self) -> list[str]:
         return ["/".join(each) for each in await self._runs.tool_steps_to_run()]
