@@ -1,7 +1,10 @@
 """Writes the reference pages from the code: python docs/reference/generate.py"""
 
+import ast
+import inspect
 import re
 from enum import Enum
+from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
@@ -15,6 +18,7 @@ from reach_cli.config.complaints import models_in
 from reach_cli.config.declaration import Seconds, keys_of
 from reach_cli.config.schema import FILE_KINDS
 from reach_cli.config.writing import inline
+from reach_cli.core import bounds
 from reach_cli.core.rate import Rate
 from reach_cli.core.secrets import Deferred, Secret
 from reach_cli.lint.catalogue import catalogue
@@ -136,8 +140,38 @@ def lint_page():
         yield f"## {rule.code} {rule.name}\n\n{rule.summary}\n\n{rule.page}\n"
 
 
+def limits_page():
+    yield "# Limits\n"
+    yield "Sizes are fixed. Rates are the project's to set, in these [settings](settings.md):"
+    rates = {
+        f"`{key}`"
+        for kind in sections()
+        for key, field in keys_of(kind).items()
+        if type_name(field.annotation, {}) == "rate"
+    }
+    yield ", ".join(sorted(rates)) + ".\n"
+    yield "| Limit | On |\n|--:|---|"
+    statements = ast.parse(inspect.getsource(bounds)).body
+    for assignment, docstring in pairwise(statements):
+        if isinstance(assignment, ast.Assign) and isinstance(docstring, ast.Expr):
+            yield f"| {amount(assignment.targets[0].id)} | {docstring.value.value} |"
+    yield ""
+
+
+def amount(name):
+    value, unit = getattr(bounds, name), name.rpartition("_")[2].lower()
+    if unit == "bytes":
+        return f"{value // bounds.MIB:,} MiB" if value >= bounds.MIB else f"{value // 1024} KiB"
+    return f"{value:,} {unit}" if unit in ("characters", "seconds") else f"{value:,}"
+
+
 def pages():
-    makers = {"commands": commands_page, "settings": settings_page, "lint-codes": lint_page}
+    makers = {
+        "commands": commands_page,
+        "settings": settings_page,
+        "lint-codes": lint_page,
+        "limits": limits_page,
+    }
     return {HERE / f"{name}.md": "\n".join((NOTICE, *lines())) for name, lines in makers.items()}
 
 
