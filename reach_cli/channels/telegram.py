@@ -90,7 +90,7 @@ class Telegram(ApiChannel[TelegramAccount]):
             id=text_at(payload, "update_id"),
             user=text_at(message, "from.id"),
             conversation=":".join(texts_at(address, chat="to", topic="thread").values()),
-            text=re.sub(r"(?i)^@\w+bot\b", "", text_at(message, "text", "caption")),
+            text=re.sub(r"(?i)^@\w+bot\b", "", _text_of(message)),
             address=address,
             downloads=[
                 File(text_at(item, "file_name") or kind, text_at(item, "mime_type") or None, id_)
@@ -179,3 +179,9 @@ class Telegram(ApiChannel[TelegramAccount]):
         hook = {"url": url, "secret_token": self._secret_token, "allowed_updates": ["message"]}
         await self._method("setWebhook", hook)
         return f"The webhook is now {url}"
+
+
+def _text_of(message: Any) -> str:
+    if place := at(message, "location"):
+        return f"{at(place, 'latitude')}, {at(place, 'longitude')}"
+    return text_at(message, "text", "caption", "contact.phone_number", "sticker.emoji")

@@ -1,17 +1,17 @@
 import asyncio
+import re
 from functools import partial
 from importlib.metadata import EntryPoint
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
-from reach_cli.channels.channel import Channel, Incoming, Request
-from reach_cli.channels.payload import json_object
-from reach_cli.config.accounts import Account
+from reach_cli.channels.channel import Request
 from reach_cli.config.channel import installed_channels
-from reach_cli.config.declaration import SecretText
 from reach_cli.offline.platforms.rehearsal import PLAYERS
-from reach_cli.resilience.signatures import require_match
 from tests.support.platforms import KEY
+from tests.support.projects import REPO
 from tests.support.servers import eventually, served
 
 AGENT = {"agents/a.yaml": {"name": "a", "capabilities": ["a.b"], "aliases": ["hello"]}}
@@ -50,7 +50,7 @@ async def test_the_inbox_is_worked_from_the_command_line(world, reach):
     await chat.say("a refund", "bob")
     await chat.say("转人工")
     review, handover = (await run("inbox", "list", "--format", "json")).json["cases"]
-    assert "draft: helper: a refund" in (await run("inbox", "list")).out
+    assert "draft: helper: a refund" in (await run("inbox")).out
     assert "│ 转人工" in (await run("inbox", "show", handover["id"])).out
     assert (await run("inbox", "reply", handover["id"], " ")).code == 2
     assert (await run("inbox", "reply", handover["id"], "您好", "--by", "li")).code == 0
@@ -168,45 +168,32 @@ async def test_a_simulation_sends_nothing_to_a_real_channel(world, reach):
     assert w["mail"].texts == []
 
 
-class PagerAccount(Account):
-    pin: SecretText
-
-
-class Pager(Channel):
-    """A channel from another package, as docs/channels.md shows one."""
-
-    settings_type = PagerAccount
-    sent = asyncio.Queue()
-
-    def verify(self, request):
-        require_match(self.settings.pin.get(), request.headers.get("x-pin"))
-        return json_object(request.body)
-
-    def normalise(self, payload):
-        user = payload["from"]
-        return Incoming(payload["id"], user, user, payload["text"], {"to": user})
-
-    def render(self, content):
-        return [{"text": content.markdown}]
-
-    async def send(self, address, part, key):
-        self.sent.put_nowait((address["to"], part["text"]))
-
-    async def register(self, url):
-        return url
-
-
-async def test_another_package_adds_a_channel(project, reach, monkeypatch):
-    door = EntryPoint("pager", f"{__name__}:Pager", "reach.channels")
+async def test_the_channel_in_the_docs_works_from_another_package(
+    project, reach, monkeypatch, tmp_path
+):
+    manual = (REPO / "docs/channels.md").read_text()
+    (tmp_path / "reach_pager.py").write_text(re.search(r"```python\n(.*?)```", manual, re.S)[1])
+    monkeypatch.syspath_prepend(tmp_path)
+    door = EntryPoint("pager", "reach_pager:Pager", "reach.channels")
     monkeypatch.setitem(installed_channels(), "pager", door)
     settings = RULES_ONLY | {"server": {"api_keys": [{"key": KEY}]}}
-    root = project(AGENT | {"reach.yaml": settings | {"channels": {"p": {"type": "pager"}}}})
+    account = {"type": "pager", "api_base": CLOSED}
+    root = project(AGENT | {"reach.yaml": settings | {"channels": {"p": account}}})
     assert 'needs the key "pin"' in reach("validate", root).out
-    project({"reach.yaml": settings | {"channels": {"p": {"type": "pager", "pin": "1234"}}}})
-    async with served(root) as server:
-        body = {"id": "1", "from": "ann", "text": "what?"}
-        assert (await server.post("/webhook/p", json=body)).status_code == 401
-        assert (await server.post("/webhook/q", json=body)).status_code == 404
-        await server.post("/webhook/p", json=body, headers={"x-pin": "1234"})
-        await eventually(Pager.sent.qsize)
-    assert Pager.sent.get_nowait() == ("ann", "Sorry, I am not sure who can help with that.")
+
+    sent = []
+
+    async def take(request):
+        sent.append(await request.json())
+        return web.json_response({})
+
+    async with RawTestServer(take) as pager:
+        account |= {"pin": "1234", "api_base": str(pager.make_url(""))}
+        project({"reach.yaml": settings | {"channels": {"p": account}}})
+        async with served(root) as server:
+            body = {"id": "1", "from": "ann", "text": "what?"}
+            assert (await server.post("/webhook/p", json=body)).status_code == 401
+            assert (await server.post("/webhook/q", json=body)).status_code == 404
+            await server.post("/webhook/p", json=body, headers={"x-pin": "1234"})
+            await eventually(lambda: sent)
+    assert sent == [{"to": "ann", "text": "Sorry, I am not sure who can help with that."}]

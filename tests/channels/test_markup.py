@@ -132,3 +132,9 @@ def test_a_pathological_reply_is_rendered_in_bounded_time(piece):
     started = time.process_time()
     rendered("wecom", piece * (10_000 // len(piece)))
     assert time.process_time() - started < 10
+
+
+@pytest.mark.parametrize(("kind", "key"), [("chatwoot", "content"), ("dingtalk", "text")])
+def test_markdown_gets_no_needless_escape_and_no_image_by_accident(kind, key):
+    assert rendered(kind, "**Hi** [ann], 1 < 2 ~ 3!")[0][key] == "**Hi** [ann], 1 < 2 ~ 3!"
+    assert "![" not in rendered(kind, r"Look\![here](https://example.com)")[0][key]

@@ -160,6 +160,7 @@ async def test_roles_and_tenants_confine_the_lists(world):
         {"key": KEY, "role": "admin"},
         {"key": "user-key"},
         {"key": "reader-key", "role": "reader"},
+        {"key": "watching-key", "role": "approver", "read_only": True},
         {"key": "globex-key", "role": "approver", "tenant": "globex"},
     ]
     channels = {"chat": {"type": "slack", "tenant": "acme"}}
@@ -179,7 +180,7 @@ async def test_roles_and_tenants_confine_the_lists(world):
         return [(await call).status_code for call in calls]
 
     assert await statuses("user-key") == [403] * 4
-    assert await statuses("reader-key") == [200, 200, 403, 403]
+    assert await statuses("reader-key") == await statuses("watching-key") == [200, 200, 403, 403]
     assert await statuses("globex-key") == [404] * 4
 
     await forget(w.store, "ann")

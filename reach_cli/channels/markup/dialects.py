@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import ClassVar
+
+import regex
 
 from reach_cli.channels.markup.blocks import Block, Span, Style
 
@@ -12,10 +15,14 @@ INVISIBLE = "\u200b"
 
 _NESTING: tuple[Style, ...] = ("bold", "italic", "strike")
 _TAG = re.compile(r"<(?=[@/!]|(?:a|at|font)\b)", re.IGNORECASE)
-_MARKDOWN = re.compile(
-    r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|!$|^[#>]|^[-+=](?=[-=\s]|$)", re.MULTILINE
+# Only what could be markup is escaped, since a platform may pass the text on as it is.
+_MARKDOWN = regex.compile(
+    r"[\\`*]|\](?=[(:])|<(?![\s=])|~(?=~)|(?<=~)~|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
+    r"|^ *\K[#>]|^ *\K[-+=](?=[-=|\s]|$)|^ *\K[|:](?= *:?-)",
+    regex.MULTILINE,
 )
-_NUMBERED = re.compile(r"^(\d+)([.)])(?=\s|$)", re.MULTILINE)
+_WIDE_BRACKETS = str.maketrans("[]", "［］")
+_NUMBERED = re.compile(r"^( *\d+)([.)])(?=\s|$)", re.MULTILINE)
 
 
 def without_tags(text: str) -> str:
@@ -48,8 +55,11 @@ class Plain:
     def code_block(self, text: str, language: str) -> str:
         return self.escape(text)
 
+    def spans(self, spans: Sequence[Span]) -> str:
+        return self._nested(spans, 0)
+
     def heading(self, spans: Sequence[Span]) -> str:
-        return self._spans([Span(s.text, s.styles | {"bold"}, s.link) for s in spans])
+        return self.spans([Span(s.text, s.styles | {"bold"}, s.link) for s in spans])
 
     def quote(self, text: str) -> str:
         return "\n".join(f"> {line}" for line in text.split("\n"))
@@ -63,7 +73,8 @@ class Plain:
         """Whether there is something to mark up, and nothing that would be taken for markup."""
         if self.unescapable and any(self.unescapable.search(block.text) for block in blocks):
             return False
-        return self.write(blocks) != "\n\n".join(self.escape(block.text) for block in blocks)
+        styled = any(span.styles or span.link for block in blocks for span in block.spans)
+        return styled or any(block.quoted or block.kind != "text" for block in blocks)
 
     def write(self, blocks: Sequence[Block]) -> str:
         pieces = []
@@ -78,15 +89,15 @@ class Plain:
         if block.kind == "code":
             above = f"{marker}\n" if marker.strip() else ""
             return above + self.code_block(block.text, block.language)
-        return marker + (self.heading if block.kind == "heading" else self._spans)(block.spans)
+        return marker + (self.heading if block.kind == "heading" else self.spans)(block.spans)
 
-    def _spans(self, spans: Sequence[Span], depth: int = 0) -> str:
+    def _nested(self, spans: Sequence[Span], depth: int) -> str:
         if depth == len(_NESTING):
             runs = groupby(spans, lambda span: (span.link, "code" in span.styles))
             return "".join(self._run("".join(s.text for s in run), *key) for key, run in runs)
         style = _NESTING[depth]
         groups = [
-            (styled, self._spans(list(group), depth + 1))
+            (styled, self._nested(list(group), depth + 1))
             for styled, group in groupby(spans, lambda s: style in s.styles and style in self.marks)
         ]
         texts = ["", *(text for _, text in groups), ""]
@@ -121,7 +132,19 @@ class Markdown(Plain):
         return literal(text)
 
     def link(self, label: str, url: str) -> str:
-        return f"[{self.escape(label)}]({url.replace('(', '%28').replace(')', '%29')})"
+        label = self.escape(label.translate(_WIDE_BRACKETS))
+        return f"[{label}]({url.replace('(', '%28').replace(')', '%29')})"
+
+    def spans(self, spans: Sequence[Span]) -> str:
+        # "!" before a link would make it an image.
+        return super().spans(
+            [
+                replace(span, text=span.text + INVISIBLE)
+                if span.text.endswith("!") and following.link and not span.link
+                else span
+                for span, following in zip(spans, [*spans[1:], Span("")], strict=False)
+            ]
+        )
 
     def code(self, text: str) -> str:
         ticks, space = _ticks_around(text, 1), " " if "`" in text else ""
@@ -140,7 +163,7 @@ class Markdown(Plain):
 class Unescaped(Markdown):
     """The Markdown of a platform that knows no backslash; see `suits`."""
 
-    unescapable = re.compile(r"[*`<\[\]\\]|~~|\b_|_\b|^\s*[#>]", re.MULTILINE)
+    unescapable = re.compile(r"[*`\\]|<\S|\]\(|~~|\b_|_\b|^\s*[#>]", re.MULTILINE)
 
     def escape(self, text: str) -> str:
         return text

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from reach_cli.cli.listing_group import ListingGroup
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
 from reach_cli.cli.stored import with_store
 from reach_cli.core.errors import ReachError
@@ -144,8 +145,10 @@ def _report(changed: list["Delivery"], verb: str, output: Format) -> None:
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="See what did not reach its user, and send it again.")
+    group = typer.Typer(
+        cls=ListingGroup, help="See what did not reach its user, and send it again."
+    )
     group.command("list")(list_deliveries)
     for command in (show, resend, discard):
         group.command()(command)
-    app.add_typer(group, name="deliveries", no_args_is_help=True)
+    app.add_typer(group, name="deliveries")

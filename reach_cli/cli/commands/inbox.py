@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from reach_cli.cli.listing_group import ListingGroup
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
 from reach_cli.cli.stored import decider, with_store
 
@@ -170,8 +171,10 @@ def _report(done: "CaseFile", words: str, output: Format) -> None:
 
 
 def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="Answer users who wait for a person, and approve replies.")
+    group = typer.Typer(
+        cls=ListingGroup, help="Answer users who wait for a person, and approve replies."
+    )
     group.command("list")(list_cases)
     for command in (show, reply, hand_back, approve, reject):
         group.command()(command)
-    app.add_typer(group, name="inbox", no_args_is_help=True)
+    app.add_typer(group, name="inbox")

@@ -85,7 +85,7 @@ class InlineReply:
             count -= len(parts)
         now, owner = self._now(), self._gateway.services.lease.owner
         if not await records.claim([each for each, _ in taken], owner, now, now + CLAIM_SECONDS):
-            return None
+            return await self._claim(is_first=is_first)
         self._claimed = taken
         return part
 

@@ -34,8 +34,6 @@ async def polling(gateway: Gateway) -> AsyncIterator[None]:
 async def _follow_settings(gateway: Gateway) -> None:
     while True:
         accounts = gateway.registry.settings.channels
-        if accounts:
-            gateway.services.jobs.warm_up()
         async with asyncio.TaskGroup() as group:
             pollers = [group.create_task(_keep_polling(gateway, name)) for name in accounts]
             while gateway.registry.settings.channels == accounts:  # noqa: ASYNC110

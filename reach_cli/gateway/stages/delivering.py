@@ -96,6 +96,8 @@ def _deliver_elsewhere(run: Run, channel: str, to: str) -> None:
     outgoing = replace(outgoing, attachments=turn.attachments)
     try:
         outbox.require_may_notify(agent, channel)
+        if turn.message.read_only:
+            raise Forbidden("a read-only caller cannot have a message sent")
     except Forbidden as error:
         turn.record("delivery", delivery_id=outgoing.delivery_id, channel=channel)
         now = run.services.clock.now()

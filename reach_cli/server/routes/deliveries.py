@@ -12,6 +12,7 @@ from reach_cli.core.errors import Forbidden, Invalid, NotFound
 from reach_cli.core.message import scope_key
 from reach_cli.core.reply import Attachment
 from reach_cli.gateway.messaging import outbox
+from reach_cli.server.access import Principal
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body, Id
 from reach_cli.server.responses import json_response
@@ -45,6 +46,12 @@ class Notification(Body):
     agent: Id | None = Field(None, description="Who sends it, if the key speaks as several.")
 
 
+def writer(call: Call) -> Principal:
+    if call.principal.read_only:
+        raise Forbidden("these credentials are read-only", help="use a key without `read_only`")
+    return call.principal
+
+
 def _desk(call: Call) -> DeliveryDesk:
     return DeliveryDesk(call.gateway.services.store, call.principal.tenant)
 
@@ -68,7 +75,9 @@ async def get_delivery(call: Call, delivery_id: str) -> Delivery:
 async def resend(call: Call, delivery_id: str, body: Resend) -> Delivery:
     """Send a message again, from the part that failed."""
     services = call.gateway.services
-    delivery = await _desk(call).resend(delivery_id, services.clock.now(), arrived=body.arrived)
+    delivery = await DeliveryDesk(services.store, writer(call).tenant).resend(
+        delivery_id, services.clock.now(), arrived=body.arrived
+    )
     services.jobs.submit(outbox.JOB, lane_of(delivery.channel, delivery.to))
     return delivery
 
@@ -76,18 +85,18 @@ async def resend(call: Call, delivery_id: str, body: Resend) -> Delivery:
 @endpoint("POST", "/v1/deliveries/{delivery_id}/discard", role="approver", answer=Delivery)
 async def discard(call: Call, delivery_id: str) -> Delivery:
     """Give a message up, and take it off the list."""
-    return await _desk(call).discard(delivery_id, call.gateway.services.clock.now())
+    services = call.gateway.services
+    desk = DeliveryDesk(services.store, writer(call).tenant)
+    return await desk.discard(delivery_id, services.clock.now())
 
 
 @endpoint("POST", "/v1/notifications", role="agent", answer=Delivery)
 async def notify(call: Call, body: Notification) -> Response:
     """Start a message as an agent, on a channel that its `may_notify` names."""
-    gateway, principal = call.gateway, call.principal
+    gateway, principal = call.gateway, writer(call)
     name = principal.caller(body.agent)
     if name not in gateway.registry.agents:
         raise NotFound(f'there is no agent "{name}"', help="name the sender in `agent`")
-    if principal.read_only and not principal.hop_of:
-        raise Forbidden("a read-only key cannot send a message")
     if not (body.text.strip() or body.attachments):
         raise Invalid("a notification needs `text` or `attachments`")
     agent, where = gateway.registry.agents[name], Destination(channel=body.channel, to=body.to)

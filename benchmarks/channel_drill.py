@@ -1,0 +1,221 @@
+"""Messages on eight platforms, each delivered three times, while one send in ten fails and the
+server is killed: is every message answered once, or else listed?
+
+    python -m benchmarks.channel_drill [--messages 2000] [--rate 40] [--kills 2]
+"""
+
+import argparse
+import asyncio
+import random
+import re
+import sqlite3
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from contextlib import AsyncExitStack, closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import get_args
+
+import aiohttp
+import numpy as np
+import yaml
+from aiohttp import web
+
+from benchmarks.load import free_port
+from benchmarks.platforms import account_for, playing
+from reach_cli.config.scenario import PlatformFault
+from reach_cli.core.clock import SystemClock
+from reach_cli.offline.platforms.player import Player, Said
+from reach_cli.offline.platforms.rehearsal import PLAYERS
+
+KINDS = [kind for kind in PLAYERS if kind != "email"]  # Mail has no acknowledgement to time.
+AGENT_SECONDS = 0.05
+
+_BUSY = (
+    "SELECT 1 FROM turns WHERE finished_at IS NULL"
+    " UNION ALL SELECT 1 FROM deliveries WHERE status IN ('queued', 'sending')"
+)
+_LISTED = (
+    "SELECT deliveries.status, kind, turns.data FROM deliveries JOIN turns USING (turn_id)"
+    " WHERE deliveries.status IN ('undelivered', 'in_doubt')"
+    " AND (kind = 'unanswered' OR turns.status = 'completed')"
+)
+
+
+@dataclass
+class Outcome:
+    messages: int
+    shown: Counter[int] = field(default_factory=Counter)
+    """How often each message's answer reached its user's screen."""
+    listed: dict[int, str] = field(default_factory=dict)
+    agent_calls: Counter[int] = field(default_factory=Counter)
+    sends: Counter[str] = field(default_factory=Counter)
+    acknowledgements: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    """In seconds, by platform."""
+
+    @property
+    def lost(self) -> list[int]:
+        return [n for n in range(self.messages) if not self.shown[n] and n not in self.listed]
+
+    @property
+    def twice(self) -> list[int]:
+        return [n for n in range(self.messages) if max(self.shown[n], self.agent_calls[n]) > 1]
+
+    @property
+    def wrongly_undelivered(self) -> list[int]:
+        """Sending these again would repeat them."""
+        return [n for n, how in self.listed.items() if how == "undelivered" and self.shown[n]]
+
+    def quick_share(self, *kinds: str) -> float:
+        times = [(t, PLAYERS[k].deadline) for k in kinds or KINDS for t in self.acknowledgements[k]]
+        return sum(took < deadline / 5 for took, deadline in times) / len(times)
+
+
+class Server:
+    def __init__(self, root: Path) -> None:
+        self.root, self.port = root, free_port()
+
+    async def start(self, http: aiohttp.ClientSession) -> None:
+        with (self.root / "serve.log").open("a") as log:
+            self._process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-m", "reach_cli", "serve", "-c", self.root),
+                *("--port", str(self.port)),
+                stderr=log,
+                stdout=log,
+            )
+        while self._process.returncode is None:
+            with suppress(aiohttp.ClientError):
+                async with http.get(f"http://127.0.0.1:{self.port}/readyz") as response:
+                    if response.ok:
+                        return
+            await asyncio.sleep(0.05)
+        raise RuntimeError((self.root / "serve.log").read_text())
+
+    async def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        await self._process.wait()
+
+    def query(self, sql: str) -> list[tuple]:
+        with closing(sqlite3.connect(self.root / ".reach/state.db")) as store:
+            return store.execute(sql).fetchall()
+
+
+def _write_project(root: Path, agent_port: int, players: dict[str, Player]) -> None:
+    settings = {
+        "server": {"api_keys": [{"key": "the-drills-own-key"}]},
+        "routing": {"strategy": "rules_only", "rules": [{"pattern": ".", "agent": "helper"}]},
+        "channels": {kind: account_for(kind, player) for kind, player in players.items()},
+    }
+    transport = {"endpoint": f"http://127.0.0.1:{agent_port}"}
+    agent = {"name": "helper", "capabilities": ["help.any"], "channels": [transport]}
+    (root / "agents").mkdir(parents=True)
+    (root / "agents/helper.yaml").write_text(yaml.safe_dump(agent))
+    (root / "reach.yaml").write_text(yaml.safe_dump(settings))
+
+
+async def _start_agent(stack: AsyncExitStack, outcome: Outcome) -> int:
+    async def answer(request: web.BaseRequest) -> web.Response:
+        number = int((await request.json())["message"].split()[-1])
+        outcome.agent_calls[number] += 1
+        await asyncio.sleep(AGENT_SECONDS)
+        return web.json_response({"reply_text": f"**订单** is on its way: answer {number}."})
+
+    runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=0.1)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    return runner.addresses[0][1]
+
+
+async def drill(root: Path, messages: int, rate: float, kills: int, seed: int = 0) -> Outcome:
+    outcome, server, chance = Outcome(messages), Server(root), random.Random(seed)
+
+    def next_fault() -> PlatformFault | None:
+        fault = chance.choice(get_args(PlatformFault)) if chance.random() < 0.1 else None
+        outcome.sends[fault or "ok"] += 1
+        return fault
+
+    async def deliver(kind: str, said: Said, after: float) -> None:
+        """Until it is acknowledged, as a platform would while the server is down."""
+        await asyncio.sleep(after)
+        while True:
+            request, started = players[kind].request(said), time.perf_counter()
+            url = f"http://127.0.0.1:{server.port}/webhook/{kind}"
+            with suppress(aiohttp.ClientError):
+                async with http.post(
+                    url, params=request.query, headers=request.headers, data=request.body
+                ) as response:
+                    body = await response.read()
+                if response.ok:
+                    outcome.acknowledgements[kind].append(time.perf_counter() - started)
+                    players[kind].hear(said, body)
+                    return
+            await asyncio.sleep(chance.uniform(1, 5))
+
+    async with AsyncExitStack() as stack:
+        clock, unlimited = SystemClock(), aiohttp.TCPConnector(limit=0)
+        players = {kind: await stack.enter_async_context(playing(kind, clock)) for kind in KINDS}
+        for player in players.values():
+            player.next_fault = next_fault
+        _write_project(root, await _start_agent(stack, outcome), players)
+        http = await stack.enter_async_context(aiohttp.ClientSession(connector=unlimited))
+        stack.push_async_callback(server.kill)
+        await server.start(http)
+        async with asyncio.TaskGroup() as group:
+            for number in range(messages):
+                user = f"user{chance.randrange(max(messages // 32, 1))}"
+                said, at = Said(number, user, f"我的订单到哪了 {number}"), number / rate
+                for delay in (0, 0, chance.uniform(0, 3)):
+                    group.create_task(deliver(KINDS[number % len(KINDS)], said, at + delay))
+            for kill in range(1, kills + 1):
+                while len(outcome.agent_calls) < messages * kill / (kills + 1):  # noqa: ASYNC110
+                    await asyncio.sleep(0.01)
+                await server.kill()
+                await server.start(http)
+        while server.query(_BUSY):  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+
+    for shown in (shown for player in players.values() for shown in player.screen):
+        outcome.shown.update(map(int, re.findall(r"answer (\d+)", shown.text)))
+    for status, kind, turn in server.query(_LISTED):
+        number = int(re.search(r"到哪了 (\d+)", turn)[1])
+        outcome.listed[number] = f"{status} (agent call cut)" if kind == "unanswered" else status
+    return outcome
+
+
+def report(outcome: Outcome) -> None:
+    sends, listed = outcome.sends, Counter(outcome.listed.values())
+    print(f"{outcome.messages:,} messages, {sends.total():,} sends: {dict(sends.most_common())}")
+    answered = sum(outcome.shown[n] == 1 and n not in outcome.listed for n in outcome.shown)
+    print(f"answered once: {answered:,}; listed: {dict(listed.most_common())}")
+    print(f"of those listed, on the user's screen: {sum(outcome.shown[n] for n in outcome.listed)}")
+    print(f"lost: {len(outcome.lost)}; called or answered twice: {len(outcome.twice)}")
+    print(f"listed as undelivered though shown: {len(outcome.wrongly_undelivered)}")
+    print("\nplatform  deadline   acks  p50 ms  p99 ms  under a fifth")
+    for kind in KINDS:
+        times = outcome.acknowledgements[kind]
+        p50, p99 = np.percentile(times, (50, 99)) * 1000
+        row = f"{kind:<9} {PLAYERS[kind].deadline:>6g} s {len(times):>6} {p50:>7.1f} {p99:>7.1f}"
+        print(f"{row}  {outcome.quick_share(kind):.2%}")
+    print(f"all: {outcome.quick_share():.2%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--messages", type=int, default=2000)
+    parser.add_argument("--rate", type=float, default=40, help="new messages a second")
+    parser.add_argument("--kills", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        outcome = asyncio.run(drill(Path(folder), **vars(options)))
+    report(outcome)
+    wrong = outcome.lost or outcome.twice or outcome.wrongly_undelivered
+    sys.exit(1 if wrong or outcome.quick_share() < 0.99 else 0)
+
+
+if __name__ == "__main__":
+    main()
