@@ -105,6 +105,7 @@ class Action:
             "tool": self.tool,
             "arguments": self.arguments,
             "status": self.status,
+            "is_question": self.is_question,
             "result": self.result,
             "error": self.error,
             "repeat_of": self.repeat_of,

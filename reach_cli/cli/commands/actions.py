@@ -6,6 +6,7 @@ import typer
 
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
 from reach_cli.core.action import Action, ActionStatus
+from reach_cli.core.errors import ReachError
 
 if TYPE_CHECKING:
     from reach_cli.store.records.actions import ActionRecords
@@ -104,9 +105,9 @@ def reject(
 def settle(
     action_id: IdArgument,
     done: Annotated[
-        bool,
+        bool | None,
         typer.Option("--done/--not-done", help="What the tool's own records show."),
-    ],
+    ] = None,
     by: ByOption = None,
     note: NoteOption = None,
     config: ConfigOption = HERE,
@@ -121,6 +122,8 @@ def settle(
     Example:
       reach actions settle a_1a2b3c4d5e6f --done
     """
+    if done is None:
+        raise ReachError("say what became of it", help="add --done or --not-done")
     settled = _decide(config, db, action_id, by, note, lambda it, id: it.settle(id, done=done))
     _report(settled, output)
 
@@ -147,7 +150,6 @@ def delete(
     import time
 
     from reach_cli.cli.output import show, show_json
-    from reach_cli.core.errors import ReachError
     from reach_cli.core.rate import parse_duration
 
     if (action_id is None) == (older_than is None):
@@ -218,8 +220,6 @@ def _decide(
 
 def _login_name() -> str:
     import getpass
-
-    from reach_cli.core.errors import ReachError
 
     try:
         return getpass.getuser()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import orjson
 
-from reach_cli.cli.output import show, show_table
+from reach_cli.cli.output import one_line, show
 from reach_cli.core.action import Action, ActionStatus, iso_time
 
 _NEXT_STEP = {
@@ -15,20 +15,14 @@ _NEXT_STEP = {
 
 
 def show_actions(actions: Sequence[Action]) -> None:
-    show_table(
-        ("id", "status", "tool", "user", "asked", "arguments"),
-        [
-            (
-                action.id,
-                f"{action.status} (repeat)" if action.repeat_of else action.status,
-                action.tool,
-                action.user_id,
-                iso_time(action.created_at),
-                orjson.dumps(action.arguments).decode(),
-            )
-            for action in actions
-        ],
-    )
+    """Not a table, which would break an id across lines on a narrow terminal."""
+    for action in actions:
+        repeat = "  (a repeat)" if action.repeat_of else ""
+        show(f"{action.id}  {action.status}  {iso_time(action.created_at)}{repeat}")
+        user = f" for {action.user_id}" if action.user_id else ""
+        show(
+            "  " + one_line(f"{action.tool}{user}: {orjson.dumps(action.arguments).decode()}", 156)
+        )
 
 
 def show_action(action: Action) -> None:
@@ -36,7 +30,7 @@ def show_action(action: Action) -> None:
     view = action.view()
     history = view.pop("history")
     for name, value in view.items():
-        if value is not None:
+        if value is not None and value is not False:
             plain = isinstance(value, str) and value.isprintable()
             show(f"{name:<11} {value if plain else orjson.dumps(value).decode()}")
     show()
