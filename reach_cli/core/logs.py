@@ -5,6 +5,10 @@ from typing import Any
 
 logger = logging.getLogger("reach")
 
+# A command that keeps no log reports in its own words, so only faults reach its stderr.
+if logging.lastResort:
+    logging.lastResort.setLevel(logging.ERROR)
+
 
 def log(event: str, level: int = logging.INFO, **fields: Any) -> None:
     if logger.isEnabledFor(level):
