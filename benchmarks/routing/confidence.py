@@ -20,16 +20,16 @@ from reach_cli.core.encoder import Encoder
 from reach_cli.routing.build import build_router, open_encoder
 from reach_cli.routing.encoders.memo import MemoEncoder
 from reach_cli.routing.semantic.confidence import WEIGHTS, Network
-from reach_cli.routing.semantic.evidence import LEADERS
+from reach_cli.routing.semantic.evidence import LEADERS, OPPOSING, SUPPORTING
 from reach_cli.routing.texts import for_model
 
 # The share of traffic that is taken to belong to no agent; a few agents cover less of it.
 STRAY_SHARE, SMALL_STRAY_SHARE = 0.17, 0.22
 SETS = ("clinc150", "banking77", "massive_zh", "hint3_sofmattress")
 EXAMPLES = (0, 1, 2, 3, 5, 10, 10, 20, 40, 100)
-MOST_EXAMPLES = 4000
+MOST_EXAMPLES = 2500
 QUERIES, STRAYS = 300, 120
-HIDDEN, DECAY = 8, 5e-4
+HIDDEN, DECAY = 10, 2e-4
 
 Case = tuple[str, Registry, list[Row]]
 
@@ -61,16 +61,19 @@ def public_cases(name: str, data: Path) -> Iterator[Case]:
         for row in rows("clinc150", split, data)
         if row["expected_agent"] == "none" and not name.endswith("_zh")
     ]
-    for turn, size in enumerate(EXAMPLES * 4):
-        count = (chance.choice([1, 2, 3]), 6, len(agents) // 2, len(agents) - 1)[
-            turn // len(EXAMPLES)
-        ]
+    all_but_one = len(agents) - 1
+    shapes = [
+        (size, count or chance.choice([1, 2, 3]), MOST_EXAMPLES)
+        for count in (0, 6, len(agents) // 2, all_but_one)
+        for size in EXAMPLES
+    ]
+    for size, count, most in [*shapes, (150, all_but_one, 15_000), (60, all_but_one, 15_000)]:
         chosen = set(chance.sample(agents, count))
         by_capability: dict[str, list[Row]] = {}
         for row in train:
             if row["expected_agent"] in chosen:
                 by_capability.setdefault(row["expected_capability"], []).append(row)
-        each = min(size, MOST_EXAMPLES // len(by_capability))
+        each = min(size, most // len(by_capability))
         taught = [row for own in by_capability.values() for row in own[: max(each, 1)]]
         model = MULTILINGUAL if name.endswith("_zh") or chance.random() < 0.5 else ENGLISH
         registry = registry_from(taught, model)
@@ -80,7 +83,8 @@ def public_cases(name: str, data: Path) -> Iterator[Case]:
         near = [row for row in asked if row["expected_agent"] not in {*chosen, "none"}]
         outside = _some(chance, strays, STRAYS) + _some(chance, near, STRAYS // 3)
         outside = [{**row, "expected_agent": "none"} for row in outside]
-        yield name, registry, _some(chance, inside, QUERIES) + outside
+        queries = QUERIES if most == MOST_EXAMPLES else len(inside)
+        yield name, registry, _some(chance, inside, queries) + outside
 
 
 def _without_examples(agent):
@@ -115,12 +119,13 @@ def sample(case: Case, encoder: Encoder | None) -> Sample:
         np.pad(evidence.features, [(0, 0), (0, LEADERS - count), (0, 0)]),
         np.tile(np.arange(LEADERS) < count, (len(queries), 1)),
         np.where(is_right.any(axis=1), is_right.argmax(axis=1), LEADERS),
-        np.where(stray, share / stray.sum(), (1 - share) / (~stray).sum()),
+        np.where(stray, share / stray.sum(), (1 - share) / (~stray).sum())
+        * max(len(queries) / (QUERIES + 2 * STRAYS), 1),
     )
 
 
 def fit(samples: list[Sample]) -> Network:
-    """Least cross-entropy, with every registry counting alike."""
+    """Least cross-entropy, with every registry counting alike but the few largest."""
     features, present, right, weights = (
         np.concatenate([getattr(each, field) for each in samples])
         for field in ("features", "present", "right", "weights")
@@ -150,8 +155,15 @@ def fit(samples: list[Sample]) -> Network:
         decay[:width] = decay[-1] = DECAY / 30
         return value + decay @ flat**2 / 2, gradient + decay * flat
 
-    start = np.random.default_rng(0).normal(0, 0.3, ends[-1] + 1)
-    return network(minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 400}).x)
+    # Signs are fixed, so that evidence unlike any seen here still moves confidence the right way.
+    signs = np.zeros(width)
+    signs[list(SUPPORTING)], signs[list(OPPOSING)] = 1, -1
+    signs = np.concatenate([signs, signs.repeat(HIDDEN), np.zeros(HIDDEN), np.ones(HIDDEN), [0]])
+    bounds = [(0 if sign > 0 else None, 0 if sign < 0 else None) for sign in signs]
+    start = np.random.default_rng(0).normal(0, 0.5, len(signs))
+    start = np.where(signs, signs * np.abs(start), start)
+    options = {"maxiter": 500}
+    return network(minimize(loss, start, jac=True, bounds=bounds, options=options).x)
 
 
 def write(networks: dict[str, Network]) -> None:

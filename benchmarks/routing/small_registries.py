@@ -9,6 +9,7 @@ import yaml
 from benchmarks.datasets import Row
 from reach_cli.config.agent import Agent, Capability
 from reach_cli.core.text import is_chinese
+from reach_cli.routing.semantic import background
 
 WRITTEN = yaml.safe_load(Path(__file__).with_name("small_companies.yaml").read_text("utf-8"))
 COMPANIES = tuple(WRITTEN["companies"])
@@ -42,6 +43,9 @@ def small_registries(company: str, count: int) -> Iterator[tuple[list[Agent], li
             asked = [text for text in unseen if text in usable or chance.random() < 0.4]
             queries += [{"query": text, "expected_agent": name} for text in asked]
         strays = chance.sample(WRITTEN["nobody"].split("|"), 30)
+        theme = chance.choice([*background.CHATTER, background.NOISE])
+        strays += chance.sample(WRITTEN["follow_ups"].split("|"), 5)
+        strays += chance.sample(f"{theme.english}|{theme.chinese}".split("|"), 5)
         others = [staff[name]["messages"] for name in staff if name not in names]
         strays += [text for messages in others for text in chance.sample(messages.split("|"), 3)]
         yield agents, queries + [{"query": text, "expected_agent": "none"} for text in strays]

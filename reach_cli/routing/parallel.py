@@ -1,8 +1,9 @@
 """Spreads texts over the cores. The matrix products inside release the interpreter's lock."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -24,5 +25,15 @@ def in_batches(
     distinct = sorted(dict.fromkeys(texts), key=len, reverse=True)
     size = min(max(len(distinct) // (2 * CORES), _SMALLEST_BATCH), _LARGEST_BATCH)
     batches = [distinct[start : start + size] for start in range(0, len(distinct), size)]
-    results = _pool().map(work, batches) if len(batches) > 1 else map(work, batches)
-    return zip(batches, results, strict=True)
+    if len(batches) == 1:
+        yield batches[0], work(batches[0])
+        return
+    # Only a few wait in the pool's queue, so that a long build does not hold up live queries.
+    running: deque[tuple[list[str], Future[T]]] = deque()
+    for batch in batches:
+        running.append((batch, _pool().submit(work, batch)))
+        if len(running) > 2 * CORES:
+            done, future = running.popleft()
+            yield done, future.result()
+    for done, future in running:
+        yield done, future.result()

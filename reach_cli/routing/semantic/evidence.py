@@ -20,6 +20,9 @@ _UNNAMED_SHARE = 0.25
     _FOR_NOBODY, _CHATTER, _NEAREST_NOBODY, _NEAREST_NOISE, _KNOWN_WORDING, _LENGTH, _LANGUAGE,
     _EXAMPLES_EACH, _BREADTH, _FEATURES,
 ) = range(16)  # fmt: skip
+# Confidence may only rise with the first of these and only fall with the second.
+SUPPORTING = (_BEST, _TOTAL, _NEAREST, _KNOWN_WORDING)
+OPPOSING = tuple(range(_RIVAL_BEST, _KNOWN_WORDING))
 _OWN, _RIVAL = slice(_BEST, _RIVAL_BEST), slice(_RIVAL_BEST, _FOR_NOBODY)
 
 
