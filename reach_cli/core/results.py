@@ -154,6 +154,7 @@ class ActionState(Result):
     tool: str
     arguments: dict[str, Any]
     status: ActionStatus
+    is_question: bool
     result: Any
     error: str | None
     repeat_of: str | None

@@ -46,9 +46,12 @@ class Memory:
         idle = now - memory.updated_at
         if idle > settings.keep_summary and not stored.held_by:
             return cls(folded=memory.folded)
-        if stored.summary and (memory.extracts or memory.written_summary):
-            covered, memory.written_summary = orjson.loads(stored.summary)
-            memory.extracts = [line for line in memory.extracts if line[0] > covered]
+        if stored.summary:
+            covered, text = orjson.loads(stored.summary)
+            later = [line for line in memory.extracts if line[0] > covered]
+            # One that covers nothing of this memory has outlived the turns that it was made of.
+            if memory.written_summary or later != memory.extracts:
+                memory.written_summary, memory.extracts = text, later
         if idle > settings.keep_recent:
             memory.fold(keep=0)
             memory.conversation, memory.offered_for, memory.agent_state = Conversation(), "", {}

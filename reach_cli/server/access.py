@@ -155,20 +155,22 @@ async def _agent_with(token: str, gateway: Gateway) -> Principal:
 
 
 @lru_cache(maxsize=64)
-def _local_port(url: str) -> int | None:
-    """The port of a URL on this machine; None for any other."""
+def _is_local(host: str) -> bool:
     try:
-        parts = urlsplit(url)
-        return (parts.port or 80) if is_loopback(parts.hostname or "") else None
+        return is_loopback(urlsplit(f"//{host}").hostname or "")
     except ValueError:
-        return None
+        return False
 
 
 def refuse_other_sites(headers: Mapping[str, str]) -> None:
     """With no keys, a web page must not be able to use the visitor's browser to get in."""
-    port, origin = _local_port(f"//{headers.get('host', '')}"), headers.get("origin")
-    if port is None or (origin is not None and _local_port(origin) != port):
+    host, origin = headers.get("host", ""), headers.get("origin")
+    if not _is_local(host) or (origin is not None and _site(origin) != _site(f"http://{host}")):
         raise Forbidden(
             "without API keys the server takes no request for a foreign Host or Origin",
             help=_ADD_KEYS,
         )
+
+
+def _site(origin: str) -> str:
+    return origin.lower().replace("//localhost", "//127.0.0.1")

@@ -52,7 +52,7 @@ class Call:
         return QueryParams(self.scope["query_string"])
 
     async def raw_body(self) -> bytes:
-        return await read_body(self.receive, self.headers.get("content-length"))
+        return await read_body(self.scope, self.receive, self.headers.get("content-length"))
 
 
 def trace_id_in(headers: Mapping[str, str], header: str) -> str | None:
@@ -71,6 +71,13 @@ class Endpoint:
     answer: Any
     body: type[BaseModel] | None
     query: type[BaseModel] | None
+
+    @property
+    def _changes_something(self) -> bool:
+        """A lesser role's POST may only be a question, so its handler decides."""
+        if self.method == "POST":
+            return self.role in ("approver", "admin")
+        return self.method in ("PUT", "PATCH", "DELETE")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         site: Site = scope["site"]
@@ -104,6 +111,8 @@ class Endpoint:
                     f'this call needs the role "{self.role}", not "{call.principal.role}"',
                     help="use a key with that `role`",
                 )
+            if call.principal.read_only and self._changes_something:
+                raise Forbidden("this key is read-only", help="use one without `read_only`")
             if call.site.draining and self.method == "POST" and not call.principal.hop_of:
                 raise Unavailable("the server is shutting down", retry_after=1)
         elif call.site.keyring.is_open:

@@ -15,7 +15,7 @@ _PARAMETER = re.compile(r"\{(\w+)(?::\w+)?\}")
 _Mode = Literal["validation"]
 
 
-def openapi_document(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
+def openapi_document(endpoints: Sequence[Endpoint], *, has_keys: bool) -> dict[str, Any]:
     endpoints = [endpoint for endpoint in endpoints if endpoint.method != "WEBSOCKET"]
     kinds = {kind for each in endpoints for kind in (each.body, each.answer, Problem) if kind}
     inputs: list[tuple[Any, _Mode, TypeAdapter[Any]]] = [
@@ -26,7 +26,7 @@ def openapi_document(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     paths: dict[str, dict[str, Any]] = {}
     for endpoint in endpoints:
         operations = paths.setdefault(_PARAMETER.sub(r"{\1}", endpoint.path), {})
-        operations[endpoint.method.lower()] = _operation(endpoint, schemas)
+        operations[endpoint.method.lower()] = _operation(endpoint, schemas, has_keys)
     return {
         "openapi": "3.1.0",
         "info": {"title": "reach", "version": version("reach-cli")},
@@ -38,17 +38,19 @@ def openapi_document(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     }
 
 
-def _operation(endpoint: Endpoint, schemas: dict[Any, Any]) -> dict[str, Any]:
+def _operation(endpoint: Endpoint, schemas: dict[Any, Any], has_keys: bool) -> dict[str, Any]:
     summary, _, description = (inspect.getdoc(endpoint.handler) or "").partition("\n")
     success: dict[str, Any] = {"description": "Done, or with 202 accepted."}
     if endpoint.answer:
         success["content"] = {"application/json": {"schema": schemas[endpoint.answer]}}
+    if endpoint.body and "stream" in endpoint.body.model_fields:
+        success.setdefault("content", {"application/json": {}})["text/event-stream"] = {}
     failure = {"description": "A problem.", "content": {PROBLEM_TYPE: {"schema": schemas[Problem]}}}
     operation: dict[str, Any] = {
         "summary": summary,
         "description": description.strip(),
         "x-role": endpoint.role,
-        "security": [{"key": []}] if endpoint.role else [],
+        "security": [{"key": []}] if endpoint.role and has_keys else [],
         "parameters": _parameters(endpoint),
         "responses": {"2XX": success, "default": failure},
     }

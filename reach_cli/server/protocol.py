@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with limits on headers that are endless or never finished."""
+"""uvicorn's HTTP protocol, with limits on requests that are endless or never finished."""
 
 import asyncio
 
@@ -28,6 +28,8 @@ class BoundedProtocol(HttpToolsProtocol):
             self._start_deadline()
             if self._header_bytes > bounds.HEADER_BYTES:
                 self.send_400_response("The request's headers are too large.")
+        elif self._in_head and self.cycle and self.cycle.response_complete:
+            self._start_deadline()  # The rest of a body that has been refused.
 
     def on_headers_complete(self) -> None:
         self._header_bytes = None
@@ -36,6 +38,8 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._header_bytes, self._in_head = 0, False
+        self.scope["has_arrived"] = True  # type: ignore[typeddict-unknown-key]
+        self._stop_deadline()
         super().on_message_complete()
 
     def _start_deadline(self) -> None:

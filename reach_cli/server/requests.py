@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 import orjson
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
-from starlette.types import Receive
+from starlette.types import Receive, Scope
 
 from reach_cli.core import bounds
 from reach_cli.core.errors import BadRequest, Invalid, ReachError, TooLarge, did_you_mean
@@ -52,22 +52,27 @@ class InvalidFields(Invalid):
         )
 
 
-async def read_body(receive: Receive, declared_length: str | None) -> bytes:
-    size = int(declared_length or 0)
-    chunks: list[bytes] = []
+async def read_body(scope: Scope, receive: Receive, declared_length: str | None) -> bytes:
+    reading = _read(receive, int(declared_length or 0))
+    if scope.get("has_arrived"):  # Most have, and need no timer.
+        return await reading
     try:
-        async with asyncio.timeout(bounds.REQUEST_SECONDS):
-            received = 0
-            while max(size, received) <= bounds.REQUEST_BYTES:
-                message = await receive()
-                if message["type"] != "http.request":
-                    raise BadRequest("the client left before its request was complete")
-                chunks.append(message.get("body", b""))
-                received += len(chunks[-1])
-                if not message.get("more_body") and received <= bounds.REQUEST_BYTES:
-                    return b"".join(chunks)
+        return await asyncio.wait_for(reading, bounds.REQUEST_SECONDS)
     except TimeoutError:
         raise TooSlow(f"the body did not arrive within {bounds.REQUEST_SECONDS} s") from None
+
+
+async def _read(receive: Receive, declared: int) -> bytes:
+    chunks: list[bytes] = []
+    received = 0
+    while max(declared, received) <= bounds.REQUEST_BYTES:
+        message = await receive()
+        if message["type"] != "http.request":
+            raise BadRequest("the client left before its request was complete")
+        chunks.append(message.get("body", b""))
+        received += len(chunks[-1])
+        if not message.get("more_body") and received <= bounds.REQUEST_BYTES:
+            return b"".join(chunks)
     raise TooLarge(
         f"the body is larger than {bounds.REQUEST_BYTES // bounds.MIB} MiB",
         help="send large files by `url`",

@@ -162,10 +162,42 @@ async def test_a_client_that_never_finishes_is_let_go(shop, monkeypatch):
     assert slow_body.startswith(b"HTTP/1.1 408")
 
 
+async def test_a_refused_body_cannot_drip_on_for_ever(shop, monkeypatch):
+    monkeypatch.setattr(bounds, "REQUEST_SECONDS", 0.2)
+    async with served(shop()) as server:
+        reader, writer = await asyncio.open_connection(server.base_url.host, server.base_url.port)
+        writer.write(HEAD + b"content-length: 99999999\r\n\r\n")
+        assert b" 413 " in await reader.readline()
+        writer.write(b"x")
+        await asyncio.wait_for(reader.read(), 10)
+        writer.close()
+
+
+async def test_another_loopback_address_is_another_site(shop):
+    async with served(shop()) as server:
+        for host, status in (("127.0.0.2", 403), ("127.0.0.1", 200), ("localhost", 200)):
+            origin = {"origin": f"http://{host}:{server.base_url.port}"}
+            assert (await server.chat("order", origin)).status_code == status
+
+
+async def test_a_read_only_key_changes_nothing_whatever_its_role(shop):
+    root = shop(server={"api_keys": [{"key": "look-only", "role": "admin", "read_only": True}]})
+    calls = [("PUT", "/v1/agents/x"), ("DELETE", "/v1/agents/x"), ("POST", "/v1/runs/x/cancel")]
+    async with served(root, key="look-only") as server:
+        for method, path in calls:
+            refusal = (await server.request(method, path, json={})).json()
+            assert (refusal["status"], refusal["detail"]) == (403, "this key is read-only")
+        assert (await server.chat("order")).status_code == 200
+
+
 async def test_every_endpoint_is_described_and_unknown_paths_are_problems(shop):
     async with served(shop()) as server:
         paths = (await server.get("/openapi.json")).json()["paths"]
         missing, wrong_method = await server.get("/nope"), await server.get("/v1/route")
     assert {"/v1/route", "/v1/agent/chat", "/v1/chat/completions"} <= set(paths)
     assert all(operation["summary"] for path in paths.values() for operation in path.values())
+    for path in ("/v1/agent/chat", "/v1/chat/completions"):
+        content = paths[path]["post"]["responses"]["2XX"]["content"]
+        assert set(content) == {"application/json", "text/event-stream"}
+    assert paths["/v1/route"]["post"]["security"] == []
     assert (missing.json()["status"], wrong_method.json()["status"]) == (404, 405)

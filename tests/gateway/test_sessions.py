@@ -1,5 +1,6 @@
 import asyncio
 import random
+from dataclasses import replace
 
 import orjson
 import pytest
@@ -8,11 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reach_cli.config.agent import Agent
+from reach_cli.config.settings import Sessions
 from reach_cli.core.clock import SkippingClock
 from reach_cli.core.errors import TooLarge
 from reach_cli.core.reply import AgentRequest
 from reach_cli.core.text import estimate_tokens
 from reach_cli.gateway.budget import fit_to_budget
+from reach_cli.gateway.memory import Memory
+from reach_cli.store.records.sessions import StoredSession
 from tests.support.servers import eventually, served
 
 DAY = 86400
@@ -199,3 +203,15 @@ async def test_a_client_that_keeps_the_history_also_stays_with_its_agent(learned
         body = {"model": "reach", "messages": messages}
         answer = (await server.post("/v1/chat/completions", json=body)).json()
     assert answer["reach"]["matched_agent"] == "finance"
+
+
+def test_a_summary_that_has_lapsed_does_not_come_back():
+    settings, old = Sessions(), Memory(extracts=[(1, "user: old")], folded=1)
+    stored = StoredSession(old.dumps(), '[1, "the old summary"]')
+    assert Memory.recalled(stored, 1, settings).summary == "the old summary"
+    later = settings.keep_summary + 1
+    memory = Memory.recalled(stored, later, settings)
+    memory.add("new", "")
+    memory.fold(keep=0)
+    stored.memory = replace(memory, updated_at=later).dumps()
+    assert Memory.recalled(stored, later, settings).summary == "user: new"

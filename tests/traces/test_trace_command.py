@@ -27,6 +27,14 @@ def played(reach, project, monkeypatch):
     return reach("simulate", "--format=json").json["turns"]
 
 
+def test_simulations_can_be_read_while_postgres_is_away(reach, played, tmp_path):
+    with open("reach.yaml", "a") as settings:
+        settings.write(f"state: {{url: 'postgresql:///reach?host={tmp_path}'}}\n")
+    shown = reach("trace", played[0]["trace_id"], "--format=json")
+    assert shown.json["trace_id"] == played[0]["trace_id"]
+    assert "Reading only simulations" in shown.err
+
+
 def test_the_tree_shows_scores_attempts_and_handoffs_as_plain_text(reach, played):
     shown = reach("trace", played[0]["trace_id"][:8]).out
     assert shown == reach("trace", played[0]["turn_id"]).out

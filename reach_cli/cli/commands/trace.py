@@ -92,7 +92,7 @@ def trace(
             show_trace(found)
 
     async def run() -> None:
-        async with open_source(config, db, url) as source:
+        async with open_source(config, db, url, note) as source:
             if trace_id != "list":
                 await show_one(source)
                 return

@@ -1,6 +1,6 @@
 """Where the commands read traces: a project's stores, or a running server."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
@@ -50,7 +50,10 @@ class _Stores:
 
 
 @asynccontextmanager
-async def open_source(config: Path, db: Path | None, url: str | None) -> AsyncIterator[Source]:
+async def open_source(
+    config: Path, db: Path | None, url: str | None, note: Callable[[str], None] | None = None
+) -> AsyncIterator[Source]:
+    """With `note`, a Postgres that cannot be opened is reported to it and left out."""
     if url and db:
         raise ReachError("--url and --db name two sources", help="give one of them")
     async with AsyncExitStack() as stack:
@@ -68,6 +71,13 @@ async def open_source(config: Path, db: Path | None, url: str | None) -> AsyncIt
         )
         paths = [sqlite_path(root, settings, db), *([] if db else [root / SIMULATE_DB])]
         present = [path for path in paths if path is None or path.exists()] or paths[:1]
-        yield _Stores(
-            [await stack.enter_async_context(open_store(root, settings, path)) for path in present]
-        )
+        stores = []
+        for path in present:
+            try:
+                stores.append(await stack.enter_async_context(open_store(root, settings, path)))
+            except ReachError as error:
+                # A laptop often cannot reach the cluster's database, and has simulations to read.
+                if path is not None or len(present) == 1 or note is None:
+                    raise
+                note(f"Reading only simulations: {error.message}")
+        yield _Stores(stores)

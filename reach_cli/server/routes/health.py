@@ -33,7 +33,7 @@ async def openapi(call: Call) -> object:
     from reach_cli.server.app import all_endpoints
     from reach_cli.server.openapi import openapi_document
 
-    return openapi_document(all_endpoints())
+    return openapi_document(all_endpoints(), has_keys=not call.site.keyring.is_open)
 
 
 ENDPOINTS = (healthz, readyz, openapi)
