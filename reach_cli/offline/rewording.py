@@ -125,6 +125,8 @@ def _with_rules(text: str, rules: Sequence[Rule], changes: Sequence[RuleChange])
     removed: set[int] = set()
     edited: list[tuple[int, RuleFields, RuleFields]] = []
     for change in changes:
+        if change.after:
+            _refuse_variables(change.after)
         if change.before is None:
             continue
         if change.before not in untouched:
@@ -154,3 +156,10 @@ def _with_rules(text: str, rules: Sequence[Rule], changes: Sequence[RuleChange])
 
 def _written(rule: RuleFields) -> dict[str, Any]:
     return rule.model_dump(exclude_defaults=True)
+
+
+def _refuse_variables(rule: RuleFields) -> None:
+    """These fields would be filled from the server's environment, and then shown."""
+    for name in ("name", "agent", "capability"):
+        if "${" in (getattr(rule, name) or ""):
+            raise Invalid(f"a rule's {name} cannot hold ${{", help="write the value itself")

@@ -67,7 +67,10 @@ export function form(selector, submit, ...content) {
     }
   });
   element.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) element.querySelector("[type=submit]").click();
+    if (event.key !== "Enter") return;
+    // The key that opened a dialog must not, by being held, confirm it too.
+    if (event.repeat && element.closest("dialog")) event.preventDefault();
+    else if (event.ctrlKey || event.metaKey) element.querySelector("[type=submit]").click();
   });
   return element;
 }

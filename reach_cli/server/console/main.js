@@ -14,6 +14,7 @@ import { language, switchLanguage, t, term } from "./words.js";
 
 const MOST_COUNTED = 100;
 const COUNT_SECONDS = 15;
+const RETRY_SECONDS = 5;
 
 /** Each page is `async (parameters, reload) => content`. */
 const pages = () => new Map([
@@ -51,6 +52,13 @@ async function countWaiting() {
   }
 }
 
+/** A page that failed because the server was away comes back by itself. */
+function failedPage(error) {
+  const shown = problem(error);
+  if (error.status === 0 || error.status >= 500) whileShown(shown, RETRY_SECONDS, reload);
+  return shown;
+}
+
 async function showPage() {
   const visit = ++latestVisit;
   const [, asked, query] = location.hash.match(/^#\/(\w+)\??(.*)/) ?? [];
@@ -60,7 +68,7 @@ async function showPage() {
   main.ariaBusy = "true";
   const parameters = Object.fromEntries(new URLSearchParams(query));
   const content = isAtLeast("reader")
-    ? await page(parameters, reload).catch(problem)
+    ? await page(parameters, reload).catch(failedPage)
     : notice("warn", needsRole("reader"));
   if (visit !== latestVisit) return;
   if (main.dataset.page !== name) {

@@ -209,6 +209,7 @@ export const chinese = {
   "Take out names, numbers and anything else that is personal.": "请删去姓名、号码等个人信息。",
   "It belongs to": "归属",
   "attempt {n}": "第 {n} 次尝试",
+  "nothing remembered": "没有记忆",
   "called back": "回调",
   "Noted: this belongs to {agent}.": "已标注：这条消息属于 {agent}。",
   "Changes to the rules are checked against it from now on.": "今后修改规则时会用它来检验。",

@@ -30,7 +30,7 @@ function findings(diagnostics) {
 
 function effect(diff) {
   if (!diff.rows) return h("p.soft", t("There is no recent traffic to try the changes on."));
-  const examples = (group) => group.examples.slice(0, 3).map(({ query }) => h("div.clamp", said(query)));
+  const examples = (group) => [...new Set(group.examples.map(({ query }) => query))].slice(0, 3).map((query) => h("div.clamp", said(query)));
   return [
     h("dl.figures",
       figure(t("Recent messages tried"), count(diff.rows)),

@@ -82,10 +82,11 @@ function unsavedBar(routing, editor, reload) {
 }
 
 export async function rules({ part, agent: name }, reload) {
+  if (me.tenant != null) return notice("warn", t("Your key is for one tenant, and these rules are for all."));
   const routing = await get("routing");
   const agent = routing.agents.find((each) => each.name === name);
   const [menu, lists, bar] = [h("div.card.menu"), h("div.stack"), h("div.sticky")];
-  const refusal = whyNot("admin") ?? (me.tenant == null ? null : t("Your key is for one tenant, and these rules are for all."));
+  const refusal = whyNot("admin");
   const editor = { refusal, filter: "", redraw, redrawBar: () => refill(bar, unsavedBar(routing, editor, reload)) };
 
   function content() {

@@ -29,6 +29,8 @@ function describe(event) {
       return [`${event.agent} `, h("span.soft", [event.version, event.model, t("attempt {n}", { n: event.attempt })].filter(Boolean).join(" · ")), event.error && h("div", said(event.error))];
     case "handoff":
       return [`${event.agent} → `, target(event.to, event.capability), event.reason && h("div", said(event.reason))];
+    case "memory":
+      return details(event).length ? details(event) : h("span.soft", t("nothing remembered"));
     case "error":
       return said(event.detail);
     default:
