@@ -25,17 +25,21 @@ from aiohttp import web
 from benchmarks import datasets
 from benchmarks.environments import peer_python
 from benchmarks.load import Load, free_port, instant_agent, reach_serve, running, wrk
+from reach_cli.lint.load import load_registry
+from reach_cli.routing.build import build_router
 
 CHAT = "/v1/agent/chat"
 RULED = {"message": "where is order A-1001", "session_id": "s@N@", "user_id": "u@N@"}
 RULE = {"keywords": ["A-1001"], "agent": "orders"}
 
 
-def write_project(folder: Path, agent_url: str, examples=(), **settings) -> Path:
+def write_project(
+    folder: Path, agent_url: str, examples=(), model=datasets.MULTILINGUAL, **settings
+) -> Path:
     """An agent behind a rule and, learned from `examples`, one for each of their labels."""
     learned = datasets.registry_from(list(examples)).agents.values()
     agents = [agent.model_dump(exclude_defaults=True, mode="json") for agent in learned]
-    routing = {"semantic": {"embedding_model": datasets.ENGLISH}, "rules": [RULE]}
+    routing = {"semantic": {"embedding_model": model}, "rules": [RULE]}
     if not agents:
         routing["strategy"] = "rules_only"
     (folder / "agents").mkdir(parents=True)
@@ -101,15 +105,19 @@ def replay_seconds(project: Path, queries: list[str]) -> float:
     return time.perf_counter() - started
 
 
+def needing_the_encoder(project: Path, queries: list[str]) -> list[str]:
+    """Those that the text features alone do not settle."""
+    scores = build_router(load_registry(project)).score(queries)
+    return [query for query, score in zip(queries, scores, strict=True) if not score.early]
+
+
 def encoder(folder: Path, agent: str, options: argparse.Namespace) -> None:
     examples = datasets.rows("clinc150", "train_10", options.data)
-    known = {row["query"] for row in examples}
-    unseen = sorted(
-        {row["query"] for row in datasets.rows("clinc150", "train", options.data)} - known
-    )
+    queries = {row["query"] for row in datasets.rows("clinc150", "train", options.data)}
+    queries -= {row["query"] for row in examples}
+    project = write_project(folder, agent, examples, options.model)
+    unseen = needing_the_encoder(project, sorted(queries))
     random.Random(0).shuffle(unseen)
-    project = write_project(folder, agent, examples)
-    replay_seconds(project, unseen[:64])  # compiles the router
     start_up = replay_seconds(project, unseen[:64])
     replay_rate = (len(unseen) - 64) / (replay_seconds(project, unseen) - start_up)
     print(f"replay              {replay_rate:8,.0f} rows/s, without its start-up")
@@ -184,6 +192,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=list(PARTS)[1:])
     parser.add_argument("--seconds", type=int, default=10)
     parser.add_argument("--data", type=Path, default=datasets.DATA)
+    parser.add_argument("--model", default=datasets.MULTILINGUAL)
     options = parser.parse_args()
     with instant_agent() as agent:
         for name in options.parts:

@@ -15,4 +15,5 @@ def start_chores(gateway: Gateway) -> None:
     every(LEASE_SECONDS / 5, "renew_lease", services.lease.renew)
     every(1, "end_abandoned", gateway.end_abandoned)
     every(1, "probe", lambda: services.dispatcher.probe(gateway.registry))
+    every(5, "tidy_tools", lambda: services.toolbox.tidy(gateway.registry))
     every(600, "delete_expired", delete_expired)

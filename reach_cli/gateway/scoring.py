@@ -3,17 +3,19 @@
 import asyncio
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 
 from cachetools import LRUCache
 
 from reach_cli.core.decision import Decision, RoutingContext
+from reach_cli.routing.parallel import CORES
 from reach_cli.routing.router import Router
 from reach_cli.routing.scores import Scores
 
 _CACHED_TEXTS = 20_000
 _BATCH = 64
-_WORKER = ThreadPoolExecutor(1, "reach-score")
+_BUSY_BATCH = 4
+_JOIN_SECONDS = 0.003
+_THREADS = ThreadPoolExecutor(CORES, "reach-score")
 
 
 class Scorer:
@@ -22,8 +24,11 @@ class Scorer:
     def __init__(self, router: Router) -> None:
         self.router = router
         self._known: LRUCache[bytes, Scores] = LRUCache(_CACHED_TEXTS)
-        self._wanted: dict[bytes, tuple[str, list[asyncio.Future[Scores]]]] = {}
-        self._working: asyncio.Task[None] | None = None
+        self._waiting: dict[bytes, list[asyncio.Future[Scores]]] = {}
+        self._queue: list[tuple[bytes, str]] = []
+        self._workers: set[asyncio.Task[None]] = set()
+        self._in_hand = 0
+        self._gathering = asyncio.Lock()
 
     async def decide(self, text: str, context: RoutingContext) -> Decision:
         router = self.router
@@ -33,30 +38,48 @@ class Scorer:
         key = hashlib.blake2b(text.encode(), digest_size=16).digest()
         if (scores := self._known.get(key)) is not None:
             return scores
+        if key not in self._waiting:
+            self._waiting[key] = []
+            self._queue.append((key, text))
         result: asyncio.Future[Scores] = asyncio.get_running_loop().create_future()
-        self._wanted.setdefault(key, (text, []))[1].append(result)
-        if self._working is None:
-            self._working = asyncio.create_task(self._work())
+        self._waiting[key].append(result)
+        if len(self._workers) < CORES:
+            self._workers.add(asyncio.create_task(self._work()))
         return await result
 
     async def _work(self) -> None:
         try:
-            while self._wanted:
-                await self._score(list(islice(self._wanted, _BATCH)))
+            while batch := await self._next_batch():
+                await self._score(batch)
         finally:
-            self._working = None
+            self._workers.difference_update({asyncio.current_task()})
 
-    async def _score(self, keys: list[bytes]) -> None:
-        texts = [self._wanted[key][0] for key in keys]
+    async def _next_batch(self) -> list[tuple[bytes, str]]:
+        """Under load it waits for a batch to fill, since each text in a small one costs more."""
+        async with self._gathering:
+            seen = 0
+            while self._in_hand >= _BUSY_BATCH and seen < len(self._queue) < self._in_hand:
+                seen = len(self._queue)
+                await asyncio.sleep(_JOIN_SECONDS)
+            share = len(self._queue) if self._in_hand else -(-len(self._queue) // CORES)
+            size = min(max(share, _BUSY_BATCH), _BATCH)
+            batch, self._queue = self._queue[:size], self._queue[size:]
+            return batch
+
+    async def _score(self, batch: list[tuple[bytes, str]]) -> None:
+        keys, texts = zip(*batch, strict=True)
         failure = None
+        self._in_hand += len(batch)
         try:
             loop = asyncio.get_running_loop()
-            scores = await loop.run_in_executor(_WORKER, self.router.score, texts)
+            scores = await loop.run_in_executor(_THREADS, self.router.score, texts)
             self._known.update(zip(keys, scores, strict=True))
         except Exception as error:
             failure = error
+        finally:
+            self._in_hand -= len(batch)
         for key in keys:
-            for result in self._wanted.pop(key)[1]:
+            for result in self._waiting.pop(key):
                 if result.done():
                     continue
                 if failure:
