@@ -9,7 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_SMALLEST_BATCH, _LARGEST_BATCH = 4, 128
+_SMALLEST_BATCH, _LARGEST_BATCH = 64, 128
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
