@@ -1,7 +1,7 @@
 """Messages on eight platforms, each delivered three times, while one send in ten fails and the
 server is killed: is every message answered once, or else listed?
 
-    python -m benchmarks.channel_drill [--messages 2000] [--rate 40] [--kills 2]
+    python -m benchmarks.channel_drill [--messages 2000] [--rate 40] [--kills 2] [--peer]
 """
 
 import argparse
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,8 +24,9 @@ import numpy as np
 import yaml
 from aiohttp import web
 
+from benchmarks.environments import peer_python
 from benchmarks.load import free_port
-from benchmarks.platforms import account_for, playing
+from benchmarks.platforms import UNPACED, account_for, playing
 from reach_cli.config.scenario import PlatformFault
 from reach_cli.core.clock import SystemClock
 from reach_cli.offline.platforms.player import Player, Said
@@ -69,21 +71,36 @@ class Outcome:
         return [n for n, how in self.listed.items() if how == "undelivered" and self.shown[n]]
 
     def quick_share(self, *kinds: str) -> float:
-        times = [(t, PLAYERS[k].deadline) for k in kinds or KINDS for t in self.acknowledgements[k]]
+        times = [
+            (t, PLAYERS[k].deadline)
+            for k in kinds or self.acknowledgements
+            for t in self.acknowledgements[k]
+        ]
         return sum(took < deadline / 5 for took, deadline in times) / len(times)
 
 
-class Server:
-    def __init__(self, root: Path) -> None:
-        self.root, self.port = root, free_port()
+class Reach:
+    def __init__(self, root: Path, kinds: Sequence[str] = KINDS, *, paced: bool = True) -> None:
+        self.root, self.kinds, self.paced, self.port = root, kinds, paced, free_port()
+
+    def set_up(self, agent_url: str, players: dict[str, Player]) -> None:
+        rates = {} if self.paced else UNPACED
+        settings = {
+            "server": {"api_keys": [{"key": "the-drills-own-key"}]},
+            "routing": {"strategy": "rules_only", "rules": [{"pattern": ".", "agent": "helper"}]},
+            "channels": {kind: account_for(kind, each) | rates for kind, each in players.items()},
+        }
+        agent = {"name": "helper", "capabilities": ["a.b"], "channels": [{"endpoint": agent_url}]}
+        (self.root / "agents").mkdir()
+        (self.root / "agents/helper.yaml").write_text(yaml.safe_dump(agent))
+        (self.root / "reach.yaml").write_text(yaml.safe_dump(settings))
+        self.command = [sys.executable, "-m", "reach_cli", "serve", "-c", self.root]
+        self.command += ["--port", self.port]
 
     async def start(self, http: aiohttp.ClientSession) -> None:
         with (self.root / "serve.log").open("a") as log:
             self._process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "reach_cli", "serve", "-c", self.root),
-                *("--port", str(self.port)),
-                stderr=log,
-                stdout=log,
+                *map(str, self.command), stderr=log, stdout=log
             )
         while self._process.returncode is None:
             with suppress(aiohttp.ClientError):
@@ -103,20 +120,18 @@ class Server:
             return store.execute(sql).fetchall()
 
 
-def _write_project(root: Path, agent_port: int, players: dict[str, Player]) -> None:
-    settings = {
-        "server": {"api_keys": [{"key": "the-drills-own-key"}]},
-        "routing": {"strategy": "rules_only", "rules": [{"pattern": ".", "agent": "helper"}]},
-        "channels": {kind: account_for(kind, player) for kind, player in players.items()},
-    }
-    transport = {"endpoint": f"http://127.0.0.1:{agent_port}"}
-    agent = {"name": "helper", "capabilities": ["help.any"], "channels": [transport]}
-    (root / "agents").mkdir(parents=True)
-    (root / "agents/helper.yaml").write_text(yaml.safe_dump(agent))
-    (root / "reach.yaml").write_text(yaml.safe_dump(settings))
+class Bolt(Reach):
+    def set_up(self, agent_url: str, players: dict[str, Player]) -> None:
+        slack, script = players["slack"], Path(__file__).with_name("channel_peer.py")
+        python = peer_python("bolt", "slack-bolt", "aiohttp")
+        self.command = [python, "-P", script, self.port, slack.api_base, agent_url]
+        self.command += slack.credentials.values()
+
+    def query(self, sql: str) -> list[tuple]:
+        return []  # It stores nothing.
 
 
-async def _start_agent(stack: AsyncExitStack, outcome: Outcome) -> int:
+async def _start_agent(stack: AsyncExitStack, outcome: Outcome) -> str:
     async def answer(request: web.BaseRequest) -> web.Response:
         number = int((await request.json())["message"].split()[-1])
         outcome.agent_calls[number] += 1
@@ -127,11 +142,12 @@ async def _start_agent(stack: AsyncExitStack, outcome: Outcome) -> int:
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
     await web.TCPSite(runner, "127.0.0.1", 0).start()
-    return runner.addresses[0][1]
+    return f"http://127.0.0.1:{runner.addresses[0][1]}"
 
 
-async def drill(root: Path, messages: int, rate: float, kills: int, seed: int = 0) -> Outcome:
-    outcome, server, chance = Outcome(messages), Server(root), random.Random(seed)
+async def drill(server: Reach, messages: int, rate: float, kills: int, seed: int = 0) -> Outcome:
+    outcome, kinds, chance = Outcome(messages), server.kinds, random.Random(seed)
+    pace = min(1, messages / 500)  # A short drill has short pauses.
 
     def next_fault() -> PlatformFault | None:
         fault = chance.choice(get_args(PlatformFault)) if chance.random() < 0.1 else None
@@ -153,28 +169,32 @@ async def drill(root: Path, messages: int, rate: float, kills: int, seed: int = 
                     outcome.acknowledgements[kind].append(time.perf_counter() - started)
                     players[kind].hear(said, body)
                     return
-            await asyncio.sleep(chance.uniform(1, 5))
+            await asyncio.sleep(chance.uniform(1, 5) * pace)
 
     async with AsyncExitStack() as stack:
         clock, unlimited = SystemClock(), aiohttp.TCPConnector(limit=0)
-        players = {kind: await stack.enter_async_context(playing(kind, clock)) for kind in KINDS}
+        players = {kind: await stack.enter_async_context(playing(kind, clock)) for kind in kinds}
         for player in players.values():
-            player.next_fault = next_fault
-        _write_project(root, await _start_agent(stack, outcome), players)
+            player.next_fault, player.keeps_rates = next_fault, server.paced
+        server.set_up(await _start_agent(stack, outcome), players)
         http = await stack.enter_async_context(aiohttp.ClientSession(connector=unlimited))
         stack.push_async_callback(server.kill)
         await server.start(http)
-        async with asyncio.TaskGroup() as group:
+        async with (
+            asyncio.timeout(messages / rate + 60 * (kills + 1)),
+            asyncio.TaskGroup() as group,
+        ):
             for number in range(messages):
                 user = f"user{chance.randrange(max(messages // 32, 1))}"
                 said, at = Said(number, user, f"我的订单到哪了 {number}"), number / rate
-                for delay in (0, 0, chance.uniform(0, 3)):
-                    group.create_task(deliver(KINDS[number % len(KINDS)], said, at + delay))
+                for delay in (0, 0, chance.uniform(0, 3) * pace):
+                    group.create_task(deliver(kinds[number % len(kinds)], said, at + delay))
             for kill in range(1, kills + 1):
                 while len(outcome.agent_calls) < messages * kill / (kills + 1):  # noqa: ASYNC110
                     await asyncio.sleep(0.01)
                 await server.kill()
                 await server.start(http)
+        await asyncio.sleep(pace)
         while server.query(_BUSY):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
 
@@ -195,8 +215,7 @@ def report(outcome: Outcome) -> None:
     print(f"lost: {len(outcome.lost)}; called or answered twice: {len(outcome.twice)}")
     print(f"listed as undelivered though shown: {len(outcome.wrongly_undelivered)}")
     print("\nplatform  deadline   acks  p50 ms  p99 ms  under a fifth")
-    for kind in KINDS:
-        times = outcome.acknowledgements[kind]
+    for kind, times in sorted(outcome.acknowledgements.items()):
         p50, p99 = np.percentile(times, (50, 99)) * 1000
         row = f"{kind:<9} {PLAYERS[kind].deadline:>6g} s {len(times):>6} {p50:>7.1f} {p99:>7.1f}"
         print(f"{row}  {outcome.quick_share(kind):.2%}")
@@ -209,10 +228,14 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=40, help="new messages a second")
     parser.add_argument("--kills", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        outcome = asyncio.run(drill(Path(folder), **vars(options)))
-    report(outcome)
+    parser.add_argument("--peer", action="store_true", help="Slack alone, beside a Bolt app")
+    options = vars(parser.parse_args())
+    slack_alone = {"kinds": ["slack"], "paced": False} if options.pop("peer") else {}
+    for kind in (Bolt, Reach) if slack_alone else (Reach,):
+        with tempfile.TemporaryDirectory() as folder:
+            outcome = asyncio.run(drill(kind(Path(folder), **slack_alone), **options))
+        print(f"\n# {kind.__name__}")
+        report(outcome)
     wrong = outcome.lost or outcome.twice or outcome.wrongly_undelivered
     sys.exit(1 if wrong or outcome.quick_share() < 0.99 else 0)
 

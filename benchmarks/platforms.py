@@ -32,7 +32,10 @@ async def playing(kind: str, clock: Clock) -> AsyncIterator[Player]:
             if request.transport:
                 request.transport.abort()
             return web.Response()
-        return web.Response(status=served.status, body=served.content, headers=served.headers)
+        json = {} if isinstance(served.body, bytes) else {"Content-Type": "application/json"}
+        return web.Response(
+            status=served.status, body=served.content, headers=json | served.headers
+        )
 
     runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=0.1)
     await runner.setup()

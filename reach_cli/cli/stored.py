@@ -1,13 +1,24 @@
 """For the commands that work on a project's store."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from reach_cli.cli.options import Format
 
 if TYPE_CHECKING:
+    from reach_cli.core.action import Action
     from reach_cli.core.store import Store
+    from reach_cli.core.workflow_run import WorkflowRun
 
 T = TypeVar("T")
+Viewed = TypeVar("Viewed", "Action", "WorkflowRun")
+
+ByOption = Annotated[str | None, typer.Option(help="Who does it; your login name when absent.")]
+LimitOption = Annotated[int, typer.Option(min=1, max=10**9, help="At most this many.")]
+UserFilter = Annotated[str | None, typer.Option(help="Only for this `user_id`.")]
 
 
 def with_store(config: Path, db: Path | None, work: Callable[["Store"], Awaitable[T]]) -> T:
@@ -21,6 +32,28 @@ def with_store(config: Path, db: Path | None, work: Callable[["Store"], Awaitabl
             return await work(store)
 
     return asyncio.run(run())
+
+
+def show_newest(
+    name: str,
+    found: Sequence[Viewed],
+    limit: int,
+    output: Format,
+    show: Callable[[Sequence[Viewed]], None],
+    *,
+    filtered: bool,
+) -> None:
+    """`found` holds one more than `limit` if there are more."""
+    from reach_cli.cli.output import note, show_json
+
+    if output is Format.JSON:
+        show_json({name: [each.view() for each in found[:limit]]})
+    elif found:
+        show(found[:limit])
+    else:
+        note(f"No {name} match." if filtered else f"There are no {name} yet.")
+    if found[limit:]:
+        note(f"There are more than these {limit}; raise --limit to see them.")
 
 
 def decider(by: str | None) -> str:

@@ -157,32 +157,26 @@ async def test_text_stays_text_and_attachments_show(world, kind):
     assert all(text in visible for text in (link["title"], link["url"], image["url"]))
 
 
-async def test_passing_faults_are_retried_three_times(world, kind):
-    _, chat, push = await pushing(world, kind)
+async def test_a_fault_is_retried_or_listed_and_nothing_shows_twice(world, kind):
+    w, chat, push = await pushing(world, kind)
     assert (await push("one", "busy", "busy", "rate_limit"))["status"] == "delivered"
     failed = await push("two", *["busy"] * 4)
     assert failed["status"] == ("in_doubt" if kind == "feishu" else "undelivered")
     assert (chat.texts, len(chat.player.refusals)) == (["one"], 7)
+    await w.act(f"deliveries/{failed['id']}/discard")
 
-
-async def test_a_refused_message_is_listed_and_can_be_resent(world, kind):
-    w, chat, push = await pushing(world, kind)
-    refused = await push("your parcel is here", "refused")
-    assert (refused["status"], len(chat.player.refusals)) == ("undelivered", 1)
+    refused = await push("three", "refused")
+    assert (refused["status"], len(chat.player.refusals)) == ("undelivered", 8)
     assert await w.listed() == [refused]
     assert "played-" not in refused["error"]
-
     await w.act(f"deliveries/{refused['id']}/resend")
-    assert (chat.texts, await w.listed()) == (["your parcel is here"], [])
     assert (await w.act(f"deliveries/{refused['id']}/resend")).status_code == 409
 
-
-async def test_a_send_that_may_have_arrived_never_shows_twice(world, kind):
-    _, chat, push = await pushing(world, kind)
-    cut = await push("once", "cut")
+    await chat.say("hello again")
+    cut = await push("four", "cut")
     assert cut["status"] == ("delivered" if kind == "feishu" else "in_doubt")
-    await push("next")
-    assert chat.texts == ["once", "next"]
+    await push("five")
+    assert chat.texts == ["one", "three", "helper: hello again", "four", "five"]
 
 
 async def test_sends_stay_under_the_platforms_rate(world, kind):

@@ -1,5 +1,6 @@
 import asyncio
 import logging
+from dataclasses import replace
 
 import pytest
 
@@ -8,7 +9,7 @@ from reach_cli.core.bounds import CHANNEL_REPLY_CHARACTERS
 from reach_cli.offline.platforms.player import Said
 from reach_cli.store.retention import expire, forget
 from tests.support.platforms import KEY
-from tests.support.servers import eventually
+from tests.support.servers import eventually, served
 
 NOTIFIER = {"access_policy": {"may_notify": ["ops"]}}
 ALERTS = {"alerts": {"channel": "ops", "to": "C1"}}
@@ -38,6 +39,24 @@ async def test_answers_keep_their_order_through_retries(world, state):
     newest, *older = await w.listed("all")
     page = await w.server.get("/v1/deliveries", params={"status": "all", "before": newest["id"]})
     assert page.json()["deliveries"] == older
+
+
+async def test_two_replicas_that_both_get_each_message_send_each_part_once(world, state):
+    w = await world({"chat": "wecom"}, state=state)
+    chat = w["chat"]
+    w.answers(THREE_PARTS)
+    async with served(w.root, KEY, clock=w.clock) as second:
+        twin = replace(chat, world=replace(w, server=second))
+        messages = [Said(10**6 + number, f"user{number % 3}", "hi") for number in range(9)]
+        await asyncio.gather(*(way.deliver(said) for said in messages for way in (chat, twin)))
+
+        async def all_delivered():
+            return len(await w.listed("delivered")) == 9
+
+        await eventually(all_delivered)
+    for user in ("user0", "user1", "user2"):
+        assert "".join(s.text[0] for s in chat.player.screen if s.chat == user) == "abc" * 3
+    assert len(w.agents.calls) == 9
 
 
 async def test_a_part_in_doubt_stops_the_rest_until_somebody_has_looked(world, state):

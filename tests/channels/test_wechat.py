@@ -50,8 +50,8 @@ async def test_a_slow_answer_is_pushed(world, hurried):
     assert (w["chat"].texts, pushed(w["chat"])) == (["久等了"], [True])
 
 
-async def test_what_is_over_the_allowance_comes_with_the_next_message(world):
-    w = await world({"chat": "wechat"})
+async def test_what_is_over_the_allowance_comes_with_the_next_message(world, state):
+    w = await world({"chat": "wechat"}, state=state)
     chat, pages = w["chat"], [f"{n}" + "字" * 600 for n in range(8)]
     w.answers("\n\n".join(pages))
     said = await chat.say("全部")

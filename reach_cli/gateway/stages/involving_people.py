@@ -50,6 +50,9 @@ async def hold_for_review(run: Run) -> None:
         return
     if has_verdict and reviews[-1] == "approved":
         return
+    actions = {e["action_id"]: e["status"] for e in turn.events if e["event"] == "action"}
+    if set(actions.values()) - {"success"}:
+        return  # reach speaks for itself; the agent's reply is held, or dropped.
     is_flagged, pattern = "flagged" in reviews, None
     if human.review_patterns and not is_flagged:
         pattern = await asyncio.to_thread(_matching_pattern, run)

@@ -71,6 +71,6 @@ class SlackPlayer(Player):
             return self.errors["token_expired"]
         known = {
             "/file": A_FILE,
-            "/api/auth.test": Served({"ok": True, "user": "bot", "team": "T"}),
+            "/api/auth.test": Served({"ok": True, "user": "bot", "user_id": "UBOT", "team": "T"}),
         }
         return known.get(path, NOT_FOUND)
