@@ -1,5 +1,9 @@
 import pytest
 
+from tests.support.scripted_server import closed_url
+
+__all__ = ["closed_url"]
+
 RULES = [
     {"keywords": ["order", "订单"], "capability": "order.track"},
     {"keywords": ["refund"], "capability": "finance.refund"},

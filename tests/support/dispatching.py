@@ -47,8 +47,12 @@ class Desk:
         message = Message(text, self.request.session_id)
         self.turn = Turn(self.request.turn_id, "trace-1", message, 0, message.session_key)
         self.turn.decision = decision or Decision(to, None, 1, Via.SEMANTIC)
+
+        async def brief(member):
+            return self.request, on_text
+
         answered, reply = await self.dispatcher.answer(
-            self.registry, self.turn, to, self.request, on_text
+            self.registry, self.turn, to, self.request, brief
         )
         self.answered = answered.name
         return reply

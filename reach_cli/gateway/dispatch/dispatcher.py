@@ -8,7 +8,7 @@ from typing import Any
 from reach_cli.config.agent import Agent
 from reach_cli.config.registry import Registry
 from reach_cli.config.transport import Transport
-from reach_cli.core.errors import CallFailed, NotFound, RateLimited, did_you_mean
+from reach_cli.core.errors import CallFailed, NotFound, RateLimited, TooLarge, did_you_mean
 from reach_cli.core.limits import Busy
 from reach_cli.core.rate import Rate
 from reach_cli.core.reply import AgentRequest, Reply, TextSink, Usage
@@ -31,6 +31,9 @@ AskModel = Callable[
 ]
 """Answers for an `openai` agent, given its model and the opening messages."""
 
+Brief = Callable[[Agent], Awaitable[tuple[AgentRequest, TextSink | None]]]
+"""What one agent is sent, and what hears its stream. Each has its own budget, state and token."""
+
 _NO_USAGE = Usage()
 _NO_SLOT = nullcontext()
 
@@ -52,10 +55,10 @@ class Dispatcher:
         registry: Registry,
         turn: Turn,
         agent_name: str,
-        request: AgentRequest,
-        on_text: TextSink | None = None,
+        asked: AgentRequest,
+        brief: Brief,
     ) -> tuple[Agent, Reply]:
-        """Gives the agent that answered. `on_text` hears only what an agent itself streams."""
+        """Gives the agent that answered."""
         agent = registry.agents.get(agent_name)
         if agent is None:
             cure = did_you_mean(agent_name, registry.agents)
@@ -63,7 +66,13 @@ class Dispatcher:
         routed_here = turn.decision is not None and turn.decision.matched_agent == agent_name
         decision = turn.decision if routed_here else None
         failure: CallFailed | None = None
-        for member in lineup(registry, agent, request, decision, self._load):
+        too_large: TooLarge | None = None
+        for member in lineup(registry, agent, asked, decision, self._load):
+            try:
+                request, on_text = await brief(member)
+            except TooLarge as error:
+                too_large = too_large or error
+                continue
             key = cache_key(registry, turn, member, request)
             if key and (reply := self._cache.get(key)):
                 _record_reply(turn, member, reply, None)
@@ -92,8 +101,9 @@ class Dispatcher:
                     self._cache.offer(key, reply, member.cache.ttl)
                 _record_reply(turn, member, reply, attempts.target)
                 return member, reply
-        assert failure is not None
-        raise failure
+        unanswered = failure or too_large
+        assert unanswered is not None
+        raise unanswered
 
     def heartbeat(self, agent: Agent) -> None:
         """The agent says that it is alive, which brings back its endpoints."""

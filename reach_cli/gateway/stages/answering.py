@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from reach_cli.config.agent import Agent
-from reach_cli.core.errors import CallFailed, Conflict, Forbidden, HopLimit, Unavailable
+from reach_cli.core.errors import CallFailed, Conflict, Forbidden, HopLimit, ReachError, Unavailable
 from reach_cli.core.reply import AgentRequest, Handoff, Reply, TextSink
 from reach_cli.core.turn import Status
 from reach_cli.gateway.budget import fit_to_budget
@@ -53,12 +53,20 @@ async def _ask(run: Run, agent: Agent, caller: str, reason: str) -> tuple[Agent,
     turn.path.append(agent.name)
     turn.agent = agent.name
     request = build_request(run, agent, caller, reason)
-    await _claim(run, agent)
-    answered, reply = await run.services.dispatcher.answer(
-        run.registry, turn, agent.name, request, _text_sink(run, agent)
-    )
-    turn.agent = turn.path[-1] = answered.name
-    return answered, reply
+
+    async def brief(member: Agent) -> tuple[AgentRequest, TextSink | None]:
+        turn.agent = turn.path[-1] = member.name
+        own = request if member is agent else build_request(run, member, caller, reason)
+        fit_to_budget(own, member)
+        await _claim(run, member)
+        return own, _text_sink(run, member)
+
+    try:
+        return await run.services.dispatcher.answer(run.registry, turn, agent.name, request, brief)
+    except ReachError:
+        if not run.streamed:
+            turn.agent = turn.path[-1] = agent.name
+        raise
 
 
 def build_request(run: Run, agent: Agent, caller: str, reason: str = "") -> AgentRequest:
@@ -66,7 +74,7 @@ def build_request(run: Run, agent: Agent, caller: str, reason: str = "") -> Agen
     facts = memory.facts
     for _, earlier in run.replies:
         facts = {name: v for name, v in (facts | earlier.facts).items() if v is not None}
-    request = AgentRequest(
+    return AgentRequest(
         message=run.text,
         session_id=message.session_id,
         user_id=message.user_id or None,
@@ -88,8 +96,6 @@ def build_request(run: Run, agent: Agent, caller: str, reason: str = "") -> Agen
         token=run.services.tokens.issue(turn.turn_id, turn.path),
         _trace_context=turn.trace_context,
     )
-    fit_to_budget(request, agent)
-    return request
 
 
 async def _claim(run: Run, agent: Agent) -> None:
