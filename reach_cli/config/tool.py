@@ -80,6 +80,9 @@ class Mcp(Declaration):
     tool: str | None = Field(None, description="The server's name for the tool, if it differs.")
     headers: dict[str, SecretText] = Field({}, description="`url` only: sent with every call.")
     env: dict[str, SecretText] = Field({}, description="`command` only: its environment.")
+    refusals: Texts = Field(
+        (), description="Words in a write's error which mean that nothing was done."
+    )
     timeout_ms: PositiveInt = Field(5000, description="How long one attempt may take.")
 
     @model_validator(mode="after")
@@ -130,9 +133,7 @@ class Precheck(Question):
 
 class StatusLookup(Question):
     done: JmesPath = Field(description="JMESPath that holds if the write took effect.")
-    absent: JmesPath | None = Field(
-        None, description="JMESPath that holds if it never arrived, as a 404 always means."
-    )
+    absent: JmesPath | None = Field(None, description="JMESPath that holds if it never arrived.")
     wait: Seconds = Field(10, description="How long a write may still land after its timeout.")
 
 

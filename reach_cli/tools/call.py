@@ -1,6 +1,6 @@
 """One request to an outside system, and what makes it."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -63,6 +63,9 @@ class Connector(Protocol):
 
     async def prepare(self, call: Call) -> Send:
         """Do all that has no effect, such as getting a token, and give the step that has."""
+
+    def keep_only(self, tools: Iterable[Tool]) -> None:
+        """Let go of idle connections and programs that none of these needs."""
 
     async def close(self) -> None: ...
 

@@ -1,10 +1,12 @@
 """The connector that reaches real systems."""
 
 import asyncio
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reach_cli.config.tool import Tool
 from reach_cli.core.errors import CallFailed
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.tools.call import Call, Send
@@ -21,7 +23,7 @@ class LiveConnector:
     def __init__(
         self, outbound: Outbound, root: Path, refresh_tokens: RefreshTokens | None = None
     ) -> None:
-        self._root = root
+        self._root, self._clock = root, outbound.clock
         self._tokens = BearerTokens(outbound, refresh_tokens)
         self._http = HttpTools(outbound, self._tokens)
         self._mcp: McpTools | None = None
@@ -38,6 +40,10 @@ class LiveConnector:
             place=call.tool.place("name"),
         )
 
+    def keep_only(self, tools: Iterable[Tool]) -> None:
+        if self._mcp:
+            self._mcp.keep_only(tools)
+
     async def close(self) -> None:
         if self._mcp:
             await self._mcp.close()
@@ -46,5 +52,5 @@ class LiveConnector:
         if self._mcp is None:
             # The SDK takes about a second to import, and other turns must not wait for that.
             module = await asyncio.to_thread(import_module, "reach_cli.tools.mcp")
-            self._mcp = self._mcp or module.McpTools(self._root, self._tokens)
+            self._mcp = self._mcp or module.McpTools(self._root, self._tokens, self._clock)
         return self._mcp

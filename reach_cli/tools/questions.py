@@ -32,14 +32,35 @@ async def pass_precheck(toolbox: Toolbox, tool: Tool, action: Action) -> None:
         raise PrecheckRefused(call, f"`{precheck.expect}` does not hold")
 
 
-async def took_effect(toolbox: Toolbox, tool: Tool, lookup: StatusLookup, action: Action) -> bool:
-    """Raises a ReachError unless the tool clearly says yes or no."""
+async def took_effect(
+    toolbox: Toolbox, tool: Tool, lookup: StatusLookup, action: Action, witness: Action | None
+) -> bool:
+    """Raises a ReachError unless the tool clearly says yes or no.
+
+    A mistyped URL or a proxy answers 404 too. So that means no only if it is said both before and
+    after the lookup has found the `witness`, an earlier write that is known to have succeeded.
+    """
+    found = await _looked_up(toolbox, tool, lookup, action)
+    if found is None and not toolbox.pretends:
+        if not (witness and await _looked_up(toolbox, tool, lookup, witness)):
+            raise CallFailed(
+                f'the status lookup of tool "{tool.name}" answered HTTP 404 and has found no'
+                " earlier write, so its URL may be wrong"
+            )
+        found = await _looked_up(toolbox, tool, lookup, action)
+    return bool(found)
+
+
+async def _looked_up(
+    toolbox: Toolbox, tool: Tool, lookup: StatusLookup, action: Action
+) -> bool | None:
+    """None for a 404."""
     call = Call.about(action, tool, lookup)
     try:
         answer = await toolbox.ask(call)
     except BadStatus as error:
         if error.response.status == 404:
-            return False
+            return None
         raise
     if answer.made_up:
         return True

@@ -5,6 +5,7 @@ from typing import Any
 from reach_cli.config.tool import Tool
 from reach_cli.core.errors import CallFailed, Invalid
 from reach_cli.core.expression import evaluate, holds
+from reach_cli.core.template import roots_of
 from reach_cli.tools.times import with_iso_times
 
 
@@ -18,6 +19,10 @@ def require_success(tool: Tool, value: Any) -> None:
         if not isinstance(value, dict | list):
             raise Invalid("the answer is not a JSON object")
         worked = holds(condition, value)
+        read = set() if worked or isinstance(value, list) else roots_of(condition)
+        # Or a misspelt name would make a failure of every write that was done.
+        if read and read.isdisjoint(value):
+            raise Invalid(f'the answer has no "{min(read)}"')
     except Invalid as error:
         message = f'it is not clear whether tool "{tool.name}" worked: {error.message}'
         raise CallFailed(message, place=place) from None

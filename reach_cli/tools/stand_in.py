@@ -1,5 +1,8 @@
 """Tools that call nothing, for `reach serve --demo` and `reach simulate`."""
 
+from collections.abc import Iterable
+
+from reach_cli.config.tool import Tool
 from reach_cli.tools.call import Answer, Call, Send
 
 
@@ -19,6 +22,9 @@ class StandInConnector:
             return example_answer(call)
 
         return send
+
+    def keep_only(self, tools: Iterable[Tool]) -> None:
+        pass
 
     async def close(self) -> None:
         pass

@@ -89,6 +89,10 @@ class Toolbox:
 
         return send_and_learn
 
+    async def tidy(self, registry: Registry) -> None:
+        """Stop the servers that a reload has replaced, once their calls have ended."""
+        self._connector.keep_only(registry.declared_tools)
+
     async def close(self) -> None:
         await self._connector.close()
 

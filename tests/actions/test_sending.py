@@ -65,9 +65,9 @@ async def test_what_each_answer_leads_to(open_shop, backend, idempotent, answers
     [
         ([hang_up], [DONE], "success", 1),
         ([hang_up], [404, DONE], "success", 1),
-        ([hang_up, OK], [404], "success", 2),
+        ([hang_up, OK], [404], "unknown", 1),
         ([hang_up, OK], [{"state": "none"}], "success", 2),
-        ([hang_up], [404], "failed", 3),
+        ([hang_up], [{"state": "none"}], "failed", 3),
         ([hang_up], [{"state": "processing"}, DONE], "success", 1),
         ([hang_up], [{"state": "processing"}], "unknown", 1),
         ([hang_up], [respond(200, b"<html>log in")], "unknown", 1),
@@ -82,6 +82,32 @@ async def test_a_write_in_doubt_is_looked_up(open_shop, backend, answers, lookup
     action = await shop.ended(await shop.start())
     assert (action["status"], len(backend.heard("refund"))) == (status, sent)
     assert backend.heard("lookup")[0].path == f"/lookup/{action['id']}"
+
+
+@pytest.mark.parametrize(
+    ("url_is_right", "status", "sent"), [(True, "success", 3), (False, "unknown", 2)]
+)
+async def test_a_404_counts_only_from_a_lookup_that_finds_an_earlier_write(
+    open_shop, backend, url_is_right, status, sent
+):
+    backend.on("refund", OK, hang_up, OK)
+    shop = await open_shop(with_lookup(backend))
+    earlier = await shop.start("refund A1")
+    backend.on("lookup", lambda asked: DONE if url_is_right and earlier in asked.path else 404)
+    action = await shop.ended(await shop.start("refund B2"))
+    assert (action["status"], len(backend.heard("refund"))) == (status, sent)
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [({"errcode": 0}, "success"), ({"errcode": 7}, "failed"), ({"errCode": 0}, "unknown")],
+)
+async def test_an_answer_without_its_mark_of_success_is_no_refusal(
+    open_shop, backend, answer, status
+):
+    backend.on("refund", answer)
+    shop = await open_shop(UNAPPROVED | {"result": {"success": "errcode == `0`"}})
+    assert (await shop.ended(await shop.start()))["status"] == status
 
 
 @pytest.mark.parametrize(
@@ -211,7 +237,7 @@ async def test_a_replica_taken_for_dead_may_only_be_paused(
         return OK
 
     backend.on("refund", paused, OK)
-    backend.on("lookup", 404)
+    backend.on("lookup", {"state": "none"})
     tool = with_lookup(backend) if kind == "lookup" else {"idempotent": kind == "idempotent"}
     tool |= UNAPPROVED | {"http": {"url": f"{backend.url}/refund", "timeout_ms": 60_000}}
     one, other = [await open_shop(tool, state=state, actions={"reply_wait": 0}) for _ in "12"]

@@ -16,7 +16,7 @@ def build(refunds):
             raise ToolError("no such order")
         if order_id == "slow":
             await asyncio.sleep(60)
-        shop = os.environ.get("SHOP")
+        shop = "店" * int(order_id) if order_id.isdigit() else os.environ.get("SHOP")
         return {"order": order_id, "for": customer_id, "pid": os.getpid(), "shop": shop}
 
     @server.tool()
@@ -25,7 +25,7 @@ def build(refunds):
             raise ToolError("no such order")
         refunds.append(dict(context.request_context.meta))
         if order_id == "crash":
-            raise RuntimeError("after the commit")
+            raise ToolError("the ledger timed out after the commit")
         return "refunded"
 
     return server

@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 
 import pytest
 import uvicorn
@@ -61,6 +62,35 @@ async def test_a_program_serves_every_call_and_is_started_again_if_it_dies(reade
         os.kill(second, 0)
 
 
+async def test_a_program_that_a_reload_replaced_is_stopped(reader, backend):
+    command = [sys.executable, mcp_shop.__file__]
+    read = reader(over_mcp(backend.order_tool(), command=command, tool="orders.get"))
+    pid, reloaded = (await read())["pid"], reader(backend.order_tool()).registry
+    await read.toolbox.tidy(reloaded)  # A call may still be on its way.
+    await read.clock.sleep(60)
+    await read.toolbox.tidy(read.registry)
+    assert (await read())["pid"] == pid
+    await read.clock.sleep(60)
+    await read.toolbox.tidy(reloaded)
+
+    def has_gone():
+        with suppress(ProcessLookupError):
+            return os.kill(pid, 0)
+        return True
+
+    await eventually(has_gone)
+
+
+@pytest.mark.parametrize("way", ["url", "command"])
+async def test_an_answer_has_a_limit(reader, backend, shop, way):
+    server = {"url": shop.url, "command": [sys.executable, mcp_shop.__file__]}[way]
+    tool = over_mcp(backend.order_tool(), tool="orders.get", timeout_ms=30_000, **{way: server})
+    read = reader(tool)
+    with pytest.raises(CallFailed, match="more than 8 MiB"):
+        await read({"order_id": "3000000"})
+    assert len((await read({"order_id": "500000"}))["shop"]) == 500_000
+
+
 async def test_a_program_that_does_not_exist_is_named(reader, backend):
     with pytest.raises(CallFailed, match="cannot be started") as failure:
         await reader(over_mcp(backend.order_tool(), command=["./no-such-program"]))()
@@ -100,7 +130,7 @@ async def test_a_write_succeeds_is_refused_or_is_left_unknown(project, agents, b
         "reply_text": "Done.",
         "actions": [{"tool": "refund", "arguments": {"order_id": body["message"]}}],
     }
-    tool = over_mcp(backend.refund_tool(approval="none"), url=shop.url)
+    tool = over_mcp(backend.refund_tool(approval="none"), url=shop.url, refusals="No such")
     root = project(shop_files(agents.declare("orders", "order.refund"), tool))
     async with served(root, KEYS["user"]) as client:
         actions = []

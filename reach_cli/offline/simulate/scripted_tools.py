@@ -1,9 +1,10 @@
 """Tools that answer as a scenario says."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from reach_cli.config.scripted_tool import ScriptedAnswer, ScriptedTool
+from reach_cli.config.tool import Tool
 from reach_cli.offline.simulate.scripted_agents import scripted_fault
 from reach_cli.tools.call import Answer, Call, Connector, Send
 from reach_cli.tools.stand_in import example_answer
@@ -37,6 +38,10 @@ class ScriptedTools:
             return example_answer(call)
 
         return send
+
+    def keep_only(self, tools: Iterable[Tool]) -> None:
+        if self._live:
+            self._live.keep_only(tools)
 
     async def close(self) -> None:
         if self._live:

@@ -91,7 +91,8 @@ class ActionRecords:
                 require(f"NOT EXISTS (SELECT 1 {_RECENT_SUCCESS})", action.fingerprint, since)
             )
         try:
-            await self._store.transact(insert, *checks, *also)
+            # `also` first: what SQLite rolls back can stay in free pages, after a `forget` too.
+            await self._store.transact(*also, insert, *checks)
         except Conflict:
             return False
         return True
@@ -135,6 +136,16 @@ class ActionRecords:
             source_ref,
             now - REPEAT_SECONDS,
         )
+
+    async def last_success(self, like: Action) -> Action | None:
+        """The newest real success of the same tool and tenant that still has its arguments."""
+        found = await self._where(
+            "status = 'success' AND tool = ? AND tenant = ? AND pretend = 0 AND forgotten = 0"
+            " ORDER BY id DESC LIMIT 1",
+            like.tool,
+            like.tenant,
+        )
+        return found[0] if found else None
 
     async def find(self, prefix: str) -> Action:
         """By its id, or by a start of it that no other has."""

@@ -114,8 +114,9 @@ class Sender:
 
     async def _look_up(self, action: Action, tool: Tool, lookup: StatusLookup) -> None:
         asked_at = self.clock.now()
+        witness = await self.records.last_success(action)
         try:
-            done = await took_effect(self.toolbox, tool, lookup, action)
+            done = await took_effect(self.toolbox, tool, lookup, action, witness)
         except ReachError as error:
             outcomes.lookup_unclear(action, tool, error, self.clock.now())
             return
