@@ -83,6 +83,11 @@ class Action:
     """Steps and their times. It holds nothing about the user, so `forget` leaves it."""
     revision: int = 0
 
+    @property
+    def is_unsent(self) -> bool:
+        """It is under way, and no attempt can have had an effect or is being made."""
+        return self.status.is_under_way and self.owner is None and not self.in_doubt
+
     def has_been(self, step: str) -> bool:
         return any(entry["step"] == step for entry in self.history)
 

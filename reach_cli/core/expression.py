@@ -45,15 +45,47 @@ def _negates_too_little(node: Any) -> bool:
 def evaluate(expression: str, data: Any) -> Any:
     import jmespath
 
+    return _value(expression, jmespath.compile(expression).parsed, data)
+
+
+def holds(expression: str, data: Any) -> bool:
+    """False for null, false, 0, and empty text, lists and objects.
+
+    Raises Invalid for `a > b` where one has no value. JMESPath would say no, and an amount that is
+    missing would then pass for a small one.
+    """
+    import jmespath
+
+    def strictly(node: Any) -> Any:
+        kind, parts = node["type"], node["children"]
+        if kind == "not_expression":
+            return not _is_true(strictly(parts[0]))
+        if kind in ("and_expression", "or_expression"):
+            first = strictly(parts[0])
+            return strictly(parts[1]) if _is_true(first) == (kind == "and_expression") else first
+        value = _value(expression, node, data)
+        if value is None and kind == "comparator":
+            raise Invalid(
+                f"`{expression}` compares something that is missing or is not a number",
+                help="if it may be missing, say so: a.b && a.b > `5`",
+            )
+        return value
+
+    return bool(strictly(jmespath.compile(expression).parsed))
+
+
+def _is_true(value: Any) -> bool:
+    """As JMESPath's `&&`, `||` and `!` see it, for which 0 is true."""
+    return bool(value) or type(value) in (int, float)
+
+
+def _value(expression: str, node: Any, data: Any) -> Any:
+    from jmespath.visitor import TreeInterpreter
+
     try:
-        return jmespath.search(expression, data)
-    except (ValueError, TypeError) as error:
+        return TreeInterpreter().visit(node, data)
+    except (ValueError, TypeError, OverflowError) as error:
         # The library's own words would quote the data, which may be anyone's.
         function = getattr(error, "function_name", None)
         cause = f"{function}() got the wrong kind of value" if function else "wrong types or names"
         raise Invalid(f"`{expression}` cannot be worked out: {cause}") from None
-
-
-def holds(expression: str, data: Any) -> bool:
-    """False for null, false, 0, and empty text, lists and objects."""
-    return bool(evaluate(expression, data))

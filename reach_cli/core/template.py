@@ -6,10 +6,12 @@ from typing import Any
 
 import orjson
 
+from reach_cli.core.bounds import REPLY_BYTES
 from reach_cli.core.errors import Invalid
 from reach_cli.core.expression import check_expression, evaluate
 
 _SLOT = re.compile(r"\{\{((?:(?!\{\{).)*?)\}\}(?!\})", re.DOTALL)
+_OR_NULL = re.compile(r"\|\|\s*`null`\s*$")
 # In these the later parts look at the result of the first, and not at the root.
 _CHAINS = (
     "subexpression",
@@ -67,33 +69,48 @@ def only_selects(expression: str) -> bool:
 
 
 def fill_text(template: str, data: Any) -> str:
-    """A slot with no value is an error: a sentence with a hole in it may mislead."""
-
-    def text(slot: re.Match[str]) -> str:
-        value = evaluate(slot[1].strip(), data)
-        if value is None:
-            raise Invalid(
-                f"`{slot[1].strip()}` has no value",
-                help="supply it, or give the template a default: {{ a.b || 'none' }}",
-            )
-        return as_text(value)
-
-    return _SLOT.sub(text, template)
+    return _Filler(data).text(template)
 
 
 def fill(template: Any, data: Any) -> Any:
-    """A text that is one slot keeps its value's type, and with no value its key is left out."""
-    if isinstance(template, dict):
-        filled = {name: fill(part, data) for name, part in template.items()}
-        return {name: v for name, v in filled.items() if v is not None or template[name] is None}
-    if isinstance(template, list):
-        return [fill(part, data) for part in template]
-    if not isinstance(template, str):
-        return template
-    slot = _SLOT.match(template)
-    if slot and slot.end() == len(template):
-        return evaluate(slot[1].strip(), data)
-    return fill_text(template, data)
+    """A text that is one slot keeps its value's type. One that defaults to null drops its key."""
+    return _Filler(data).filled(template)
+
+
+class _Filler:
+    """A slot with no value is an error: a refund without its amount may be a refund of it all."""
+
+    def __init__(self, data: Any) -> None:
+        self._data, self._size = data, 0
+
+    def text(self, template: str) -> str:
+        return _SLOT.sub(lambda slot: as_text(self._value(slot, may_be_null=False)), template)
+
+    def filled(self, template: Any) -> Any:
+        if isinstance(template, dict):
+            parts = {name: self.filled(part) for name, part in template.items()}
+            return {name: v for name, v in parts.items() if v is not None or template[name] is None}
+        if isinstance(template, list):
+            return [self.filled(part) for part in template]
+        if not isinstance(template, str):
+            return template
+        slot = _SLOT.match(template)
+        if slot and slot.end() == len(template):
+            return self._value(slot, may_be_null=bool(_OR_NULL.search(slot[1])))
+        return self.text(template)
+
+    def _value(self, slot: re.Match[str], *, may_be_null: bool) -> Any:
+        value = evaluate(expression := slot[1].strip(), self._data)
+        if value is None and not may_be_null:
+            raise Invalid(
+                f"`{expression}` has no value",
+                help="supply it, or give a default: {{ a.b || 'none' }}; to leave an argument out,"
+                " {{ a.b || `null` }}",
+            )
+        self._size += len(as_text(value))
+        if self._size > REPLY_BYTES:
+            raise Invalid(f"what is filled in comes to more than {REPLY_BYTES:,} characters")
+        return value
 
 
 def as_text(value: Any) -> str:

@@ -93,6 +93,10 @@ class WorkflowRun:
     keep_until: float
     """When the blackboard goes, and with it the chance of a retry."""
     steps: dict[str, StepState]
+    tools: dict[str, str] = field(default_factory=dict)
+    """Its steps' tools as they were declared then, as JSON. A retry takes them as they stand."""
+    needs_review: bool = False
+    """One of its agents asked that a person read the reply first."""
     parent_id: str | None = None
     planner: str | None = None
     """For a planned run: the agent that wrote it, whose permissions it has."""

@@ -6,7 +6,7 @@ from reach_cli.core.store import Statement, Store
 from reach_cli.core.turn import Turn
 from reach_cli.store.records.leases import owner_is_gone
 from reach_cli.store.records.turns import turn_of
-from reach_cli.store.table import require
+from reach_cli.store.table import require_row
 
 _SWEPT = 1000
 
@@ -70,9 +70,8 @@ class Backlog:
 
 
 def rewrite_untouched(turn: Turn) -> list[Statement]:
-    untouched = "SELECT 1 FROM turns WHERE turn_id = ? AND owner IS NULL"
     return [
-        require(f"EXISTS ({untouched})", turn.turn_id),
+        require_row("turns WHERE turn_id = ? AND owner IS NULL", turn.turn_id),
         (
             "UPDATE turns SET data = ? WHERE turn_id = ?",
             (orjson.dumps(turn).decode(), turn.turn_id),

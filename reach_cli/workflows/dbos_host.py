@@ -156,7 +156,10 @@ class DbosHost:
                     return False
                 await DBOS.delete_workflow_async(name)
             else:
-                with suppress(dbos_errors.DBOSBaseException):  # Taken over meanwhile.
+                # Taken over meanwhile, and perhaps ended and pruned.
+                with suppress(
+                    dbos_errors.DBOSBaseException, dbos_errors.DBOSNonExistentWorkflowError
+                ):
                     await handle.get_result()
                 return True
 

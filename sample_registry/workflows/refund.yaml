@@ -24,7 +24,7 @@ steps:
     when: order.refundable
     arguments:
       order_id: "{{ order.order_id }}"
-      reason: "{{ history.items[0].topic }}"
+      reason: "{{ history.items[0].topic || `null` }}"
 
 reply:
   - when: refund

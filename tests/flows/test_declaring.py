@@ -115,7 +115,7 @@ async def test_the_commands_need_no_server(shop, reach, outside):
 async def test_a_server_picks_up_a_run_that_a_command_stored(shop, reach, outside):
     root = shop(STEPS, events={"bank": {"secret": SECRET}})
     async with served(root, durable=False):
-        ran = await asyncio.to_thread(reach, "workflow", "run", "flow", "-c", root)
+        ran = await asyncio.to_thread(reach, "workflow", "run", "flow", "id=1", "-c", root)
     assert (ran.code, len(outside.calls)) == (0, 2), ran.out + ran.err
 
 

@@ -77,6 +77,13 @@ async def test_an_event_that_outruns_its_step_counts(shop, serve, forgotten, sta
         assert (await rested(client, run["id"]))["status"] == status
 
 
+async def test_events_of_two_types_may_share_an_id(shop, serve):
+    async with serve(shop(TRIGGERED, events={"bank": SOURCE | {"id": "id"}})) as client:
+        events = [paid("A", id=1) | {"type": "payment.begun"}, paid("A", id=1), paid("A", id=1)]
+        answers = [(await post(client, each, f"e{n}")).json() for n, each in enumerate(events)]
+    assert [answer["duplicate"] for answer in answers] == [False, False, True]
+
+
 async def test_a_wait_for_an_event_has_an_end(shop, serve):
     clock = MovableClock()
     async with serve(shop(WAITING, events={"bank": SOURCE}), clock=clock) as client:
@@ -88,16 +95,19 @@ async def test_a_wait_for_an_event_has_an_end(shop, serve):
 
 async def test_polling_resumes_at_its_cursor_and_shares_ids_with_webhooks(shop, serve, outside):
     pages = {
-        None: {"events": [paid("A", id=1), {"no": "id"}, paid("B", id=2)], "cursor": "a&b"},
-        "a&b": {"events": [paid("B", id=2), paid("C", id=3)], "cursor": 3},
+        None: {
+            "events": [paid("A", id=1), "no event", paid("B", id=2), paid("D")],
+            "cursor": "a&b",
+        },
+        "a&b": {"events": [paid("B", id=2), paid("C", id=3), paid("D")], "cursor": 3},
     }
     outside.answers["feed"] = lambda query: pages.get(query.get("cursor"), 204)
     poll = {"url": f"{outside.url}/feed?wait=30", "interval": "50ms"}
     root = shop(TRIGGERED, events={"bank": SOURCE | {"id": "id", "poll": poll}})
     async with serve(root) as client:
-        await eventually(lambda: len(outside.heard("look")) == 3 and len(outside.heard("feed")) > 2)
+        await eventually(lambda: len(outside.heard("look")) == 4 and len(outside.heard("feed")) > 2)
         assert (await post(client, paid("C", id=3), "any")).json()["duplicate"]
-    assert sorted(call["body"]["id"] for call in outside.heard("look")) == ["A", "B", "C"]
+    assert sorted(call["body"]["id"] for call in outside.heard("look")) == ["A", "B", "C", "D"]
     outside.calls.clear()
     async with serve(root):
         await eventually(lambda: outside.calls)

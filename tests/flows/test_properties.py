@@ -1,10 +1,12 @@
 import random
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reach_cli.core.expression import evaluate
+from reach_cli.core.errors import Invalid
+from reach_cli.core.expression import evaluate, holds
 from reach_cli.core.template import fill, fill_text, roots_of
 from tests.support.flows import rested, start
 
@@ -13,7 +15,34 @@ from tests.support.flows import rested, start
 def test_what_is_filled_in_stays_text(text):
     data = {"input": text, "secret": "leaked"}
     assert fill_text("<{{ input }}>", data) == f"<{text}>"
-    assert fill({"a": ["{{ input }}"], "b": "{{ absent }}"}, data) == {"a": [text]}
+    assert fill({"a": ["{{ input }}"], "b": "{{ no || `null` }}"}, data) == {"a": [text]}
+
+
+@pytest.mark.parametrize(
+    ("template", "why"), [({"amount": "{{ amuont }}"}, "no value"), (["{{ @ }}"] * 9, "more than")]
+)
+def test_a_template_with_a_hole_or_without_end_is_refused(template, why):
+    with pytest.raises(Invalid, match=why):
+        fill(template, {"amount": "9" * 2**20})
+
+
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ("no > `5`", None),
+        ("!(no > `5`)", None),
+        ("six && (no || six < `5` || `5` <= no)", None),
+        ("no && no > `5`", False),
+        ("six > `5` || no > `5`", True),
+        ("no == `5`", False),
+        ("`0` && `0` < six", True),
+        ("items[?n > `5`]", True),
+    ],
+)
+def test_what_is_missing_is_neither_large_nor_small(condition, verdict):
+    data = {"six": 6, "items": [{}, {"n": 6}]}
+    with pytest.raises(Invalid, match="missing") if verdict is None else nullcontext():
+        assert holds(condition, data) is verdict
 
 
 @pytest.mark.parametrize(

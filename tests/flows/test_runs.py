@@ -134,6 +134,84 @@ async def test_a_run_that_is_stopped_withdraws_its_action(shop, serve, outside, 
     assert (late.status_code, outside.calls) == (409, [])
 
 
+async def test_a_missing_amount_does_not_get_past_the_approver(shop, serve, outside):
+    outside.answers["look"] = {"total": 9000}
+    steps = [
+        {"id": "order", "tool": "look"},
+        {"id": "ok", "needs": "order", "when": "order.amount > `500`", "approval": "Pay?"},
+        {"id": "paid", "needs": "ok", "after_skipped": True, "tool": "pay"},
+    ]
+    async with serve(shop(steps)) as client:
+        run = await rested(client, await start(client))
+    assert (run["statuses"]["ok"], outside.heard("pay")) == ("failed", [])
+
+
+async def test_a_cancelled_run_sends_no_write_that_was_only_waiting(shop, serve, outside):
+    steps = [{"id": "a", "tool": "pay", "arguments": {"id": "{{ input.id }}"}}]
+    async with serve(shop(steps, pay={"rate_limit": "1/min"})) as client:
+        await rested(client, await start(client, {"id": 1}))
+        run_id, records = await start(client, {"id": 2}), client.gateway.services.actions.records
+
+        async def held_back():
+            return [each for each in await records.newest(1, status="pending") if each.error]
+
+        [action] = await eventually(held_back)
+        await client.post(f"/v1/runs/{run_id}/cancel")
+        run = (await client.get(f"/v1/runs/{run_id}?wait=10")).json()
+        assert (run["status"], (await records.get(action.id)).status) == ("cancelled", "rejected")
+    assert len(outside.heard("pay")) == 1
+
+
+async def test_a_step_that_had_not_begun_when_its_run_was_cancelled_calls_nothing(
+    shop, serve, outside, monkeypatch
+):
+    root = shop([{"id": "a", "tool": "pay"}])
+    async with serve(root) as client:
+        jobs, store = client.gateway.services.jobs, client.gateway.services.store
+        submit = jobs.submit
+        monkeypatch.setattr(jobs, "submit", lambda kind, row: kind == "run" and submit(kind, row))
+        run_id = await start(client)
+        await eventually(Runs(store).tool_steps_to_run)
+        await client.post(f"/v1/runs/{run_id}/cancel")
+    async with serve(root) as client:
+        assert (await rested(client, run_id))["status"] == "cancelled"
+    assert outside.calls == []
+
+
+@pytest.mark.parametrize(
+    ("edit", "status", "paid"),
+    [
+        ({}, "completed", 1),
+        ({"allowed_callers": "app:x"}, "failed", 0),
+        ({"approval": "required"}, "awaiting_approval", 0),
+    ],
+)
+async def test_a_run_keeps_its_tools_but_not_their_permissions(
+    shop, serve, outside, edit, status, paid
+):
+    async with serve(shop(REFUND)) as client:
+        run = await rested(client, await start(client))
+    async with serve(shop(REFUND, pay={"http": {"url": f"{outside.url}/new"}, **edit})) as client:
+        run = await decide(client, run, "ok")
+    assert (run["statuses"]["paid"], len(outside.heard("pay"))) == (status, paid)
+    assert outside.heard("new") == []
+
+
+@pytest.mark.parametrize("reply_wait", [0, 10])
+async def test_a_flagged_reply_is_reviewed_though_it_comes_through_a_run(
+    shop, serve, agents, reply_wait
+):
+    agents.answers["orders"] = {"reply_text": "I promise.", "needs_review": True}
+    flow = {"steps": [{"id": "a", "agent": "orders"}], "reply_wait": reply_wait}
+    async with serve(shop(flow, finance=POINTS_AT_FLOW)) as client:
+        turn_id = (await client.chat("refund")).json()["turn_id"]
+        await client.gateway.services.jobs.idle()
+        assert "promise" not in (await client.get(f"/v1/turns/{turn_id}")).text
+        [case] = (await client.get("/v1/inbox")).json()["cases"]
+        await client.post(f"/v1/inbox/{case['id']}/approve")
+        assert (await outcome(client, turn_id))["answer"] == "I promise."
+
+
 async def test_a_capability_answers_at_once_when_its_run_is_quick(shop, serve, outside, agents):
     outside.answers["look"] = {"open": False}
     async with serve(shop(REFUND, finance=POINTS_AT_FLOW)) as client:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
+from reach_cli.cli.stored import ByOption, LimitOption, UserFilter, decider, show_newest, with_store
 from reach_cli.core.action import Action, ActionStatus
 from reach_cli.core.errors import ReachError
 
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="The action's id; a prefix will do.")]
-ByOption = Annotated[str | None, typer.Option(help="Who decides; your login name when absent.")]
 NoteOption = Annotated[
     str | None, typer.Option("--note", "--reason", help="Kept with the action, for the record.")
 ]
@@ -24,8 +24,8 @@ NoteOption = Annotated[
 def list_actions(
     status: Annotated[ActionStatus | None, typer.Option(help="Only with this status.")] = None,
     tool: Annotated[str | None, typer.Option(help="Only of this tool.")] = None,
-    user: Annotated[str | None, typer.Option(help="Only for this `user_id`.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="At most this many.")] = 50,
+    user: UserFilter = None,
+    limit: LimitOption = 50,
     config: ConfigOption = HERE,
     db: DbOption = None,
     output: FormatOption = Format.TEXT,
@@ -36,19 +36,11 @@ def list_actions(
     Example:
       reach actions list --status awaiting_approval
     """
-    from reach_cli.cli.output import note, show_json
     from reach_cli.cli.views.actions import show_actions
 
     only = {"status": status and status.value, "tool": tool, "user_id": user}
     found = _with_records(config, db, lambda records: records.newest(limit + 1, **only))
-    if output is Format.JSON:
-        show_json({"actions": [action.view() for action in found[:limit]]})
-    elif found:
-        show_actions(found[:limit])
-    else:
-        note("No actions match." if any(only.values()) else "There are no actions yet.")
-    if found[limit:]:
-        note(f"There are more than these {limit}; raise --limit to see them.")
+    show_newest("actions", found, limit, output, show_actions, filtered=any(only.values()))
 
 
 def show(
@@ -183,17 +175,9 @@ def delete(
 def _with_records(
     config: Path, db: Path | None, work: Callable[["ActionRecords"], Awaitable[T]]
 ) -> T:
-    import asyncio
-
-    from reach_cli.config.project import project_root, read_settings
     from reach_cli.store.records.actions import ActionRecords
-    from reach_cli.wiring import open_store
 
-    async def run() -> T:
-        async with open_store(project_root(config), read_settings(config), db) as store:
-            return await work(ActionRecords(store))
-
-    return asyncio.run(run())
+    return with_store(config, db, lambda store: work(ActionRecords(store)))
 
 
 def _decide(
@@ -209,22 +193,13 @@ def _decide(
     from reach_cli.config.project import read_settings
     from reach_cli.workflows.actions.decisions import Decider
 
-    name, settings = f"cli:{by or _login_name()}", read_settings(config).actions
+    name, settings = decider(by), read_settings(config).actions
 
     async def decide(records: "ActionRecords") -> Action:
         action = await records.find(prefix)
         return await decision(Decider(records, settings, name, time.time(), note), action.id)
 
     return _with_records(config, db, decide)
-
-
-def _login_name() -> str:
-    import getpass
-
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise ReachError("this account has no name", help="say who decides with --by") from None
 
 
 def _report(action: Action, output: Format) -> None:

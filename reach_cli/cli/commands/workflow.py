@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
+from reach_cli.cli.stored import ByOption, LimitOption, UserFilter, decider, show_newest, with_store
 
 if TYPE_CHECKING:
     from reach_cli.config.registry import Registry
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from reach_cli.workflows.dag.controls import Controls
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="The run's id; a prefix will do.")]
-ByOption = Annotated[str | None, typer.Option(help="Who does it; your login name when absent.")]
 WaitOption = Annotated[
     bool, typer.Option(help="Stay until the run has ended, or waits for a person or an event.")
 ]
@@ -63,7 +63,7 @@ def run(
     message = Message(text, user_id=user, tenant=tenant, caller=caller or DEFAULT_CALLER)
 
     async def start(store: "Store") -> "WorkflowRun":
-        started, statements = start_directly(workflow, message, data, time.time())
+        started, statements = start_directly(registry, workflow, message, data, time.time())
         await store.transact(*statements)
         return started
 
@@ -73,8 +73,8 @@ def run(
 def list_runs(
     workflow: Annotated[str | None, typer.Option(help="Only of this workflow.")] = None,
     status: Annotated[str | None, typer.Option(help="Only with this status.")] = None,
-    user: Annotated[str | None, typer.Option(help="Only for this `user_id`.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="At most this many.")] = 50,
+    user: UserFilter = None,
+    limit: LimitOption = 50,
     config: ConfigOption = HERE,
     db: DbOption = None,
     output: FormatOption = Format.TEXT,
@@ -85,8 +85,6 @@ def list_runs(
     Example:
       reach workflow list --status failed
     """
-    from reach_cli.cli.output import note, show_json
-    from reach_cli.cli.stored import with_store
     from reach_cli.cli.views.runs import show_runs
     from reach_cli.core.errors import ReachError
     from reach_cli.core.workflow_run import RunStatus
@@ -95,16 +93,8 @@ def list_runs(
     if status not in (None, *RunStatus):
         raise ReachError(f'no run can be "{status}"', help=f"use one of: {', '.join(RunStatus)}")
     only = {"workflow": workflow, "status": status, "user_id": user}
-
     found = with_store(config, db, lambda store: Runs(store).newest(limit + 1, **only))
-    if output is Format.JSON:
-        show_json({"runs": [each.view() for each in found[:limit]]})
-    elif found:
-        show_runs(found[:limit])
-    else:
-        note("No runs match." if any(only.values()) else "There are no runs yet.")
-    if found[limit:]:
-        note(f"There are more than these {limit}; raise --limit to see them.")
+    show_newest("runs", found, limit, output, show_runs, filtered=any(only.values()))
 
 
 def show(
@@ -200,7 +190,6 @@ def _controlled(
 ) -> Callable[["Store"], Awaitable["WorkflowRun"]]:
     import time
 
-    from reach_cli.cli.stored import decider
     from reach_cli.store.records.runs import Runs
     from reach_cli.workflows.dag.controls import Controls
 

@@ -16,7 +16,7 @@ from reach_cli.gateway.run import Run
 from reach_cli.gateway.stages.acting import start_actions
 from reach_cli.store.patience import patiently
 from reach_cli.store.records.runs import Runs
-from reach_cli.store.table import require
+from reach_cli.store.table import require_row
 from reach_cli.workflows.dag import plans
 from reach_cli.workflows.dag.agent_steps import STEP_REPLY
 from reach_cli.workflows.dag.progress import Progress
@@ -66,11 +66,11 @@ async def start_workflow(run: Run, agent: Agent) -> bool:
     await start_actions(run)  # Those of an agent that has handed off.
     if run.ended:
         return True
-    started = new_run(workflow, run_id_of(turn), turn, services.clock.now())
+    started = new_run(run.registry, workflow, run_id_of(turn), turn, services.clock.now())
     facts = run.recalled.facts | {k: v for _, said in run.replies for k, v in said.facts.items()}
     given = {"message": run.text, "metadata": turn.message.metadata, "facts": facts}
     started.message = replace(started.message, text=run.text)
-    not_forgotten = require("EXISTS (SELECT 1 FROM turns WHERE turn_id = ?)", turn.turn_id)
+    not_forgotten = require_row("turns WHERE turn_id = ?", turn.turn_id)
     with suppress(Conflict):  # The turn started it before a crash.
         await patiently(lambda: services.store.transact(not_forgotten, *store_new(started, given)))
     services.jobs.submit(RUN_JOB, started.run_id)
@@ -110,6 +110,8 @@ def tell_outcome(run: Run, stands: WorkflowRun, actions: Sequence[Action]) -> No
     turn.finished_at = turn.finished_at and stands.finished_at
     turn.record(RUN_ENDED, run_id=stands.run_id, status=status, retries=stands.retries)
     if status is RunStatus.COMPLETED:
+        if stands.needs_review:
+            turn.record("review", status="flagged")
         run.end(Status.COMPLETED, stands.answer or notice)
         return
     if status in _TURN_STATUSES or turn.step:
@@ -144,6 +146,8 @@ async def keep_step_reply(run: Run) -> None:
     if run.turn.step and run.replies:
         facts = {name: value for _, reply in run.replies for name, value in reply.facts.items()}
         run.turn.record(STEP_REPLY, facts=facts, plan=run.replies[-1][1].plan)
+        if run.replies[-1][1].needs_review:
+            run.turn.record("review", status="flagged")
 
 
 async def wake_run(run: Run) -> None:

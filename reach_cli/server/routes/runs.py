@@ -104,9 +104,9 @@ async def start_run(call: Call, name: str, body: StartRequest) -> Response:
         read_only=principal.read_only,
         callback_url=body.callback_url,
     )
-    key = dedupe_key(call, message)
+    key, now = dedupe_key(call, message), services.clock.now()
     run, statements = start_directly(
-        workflow, message, body.input, services.clock.now(), trace_id=call.trace_id, dedupe_key=key
+        gateway.registry, workflow, message, body.input, now, trace_id=call.trace_id, dedupe_key=key
     )
     try:
         await services.store.transact(*statements)

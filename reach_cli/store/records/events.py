@@ -57,9 +57,11 @@ def topic_of(source: str, event_type: str, key: str, tenant: str) -> str:
 def add_event(event: Event, now: float) -> Statement:
     """Its transaction raises Conflict for a duplicate. Only what a step could await is kept."""
     data = orjson.dumps(event.data).decode() if event.topic else None
+    # With its type, since many a source gives each event about one thing that thing's id.
+    key = scope_key(event.source, event.type, event.id)
     return (
         "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)",
-        (scope_key(event.source, event.id), event.topic, event.tenant, event.user_id, now, data),
+        (key, event.topic, event.tenant, event.user_id, now, data),
     )
 
 

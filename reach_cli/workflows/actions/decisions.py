@@ -47,6 +47,18 @@ class Decider:
 
         return await self.records.change(action_id, edit)
 
+    async def withdraw(self, action_id: str) -> Action:
+        """Reject it even if it has been approved, as long as it has not been sent."""
+
+        def edit(action: Action) -> None:
+            if not action.is_unsent:
+                raise Conflict(f"action {action.id} can no longer be withdrawn")
+            action.decided_by = self.name
+            self._add_note(action)
+            action.end(ActionStatus.REJECTED, self.now, by=self.name)
+
+        return await self.records.change(action_id, edit)
+
     async def settle(self, action_id: str, *, done: bool) -> Action:
         """Say what became of an `unknown` action. Nothing is sent either way."""
         status = ActionStatus.SUCCESS if done else ActionStatus.FAILED

@@ -82,6 +82,7 @@ class AgentSteps:
             return None
         if setback := await self._setback(turn):
             return progress.end(step, *setback)
+        progress.run.needs_review |= any(each["event"] == "review" for each in turn.events)
         said = next((each for each in turn.events if each["event"] == STEP_REPLY), {})
         if step.planner:
             return await self._take_plan(progress, step, said.get("plan"), turn.answer)
@@ -127,7 +128,7 @@ class AgentSteps:
             if state.plans >= step.max_plans:
                 raise
             return self._ask_planner(progress, step, refusal.after(_task(progress, step)))
-        child = new_run(plan, new_id("r"), run, progress.now)
+        child = new_run(registry, plan, new_id("r"), run, progress.now)
         child.parent_id, child.planner, child.path = run.run_id, step.planner, run.path
         child.deadline, child.keep_until = run.deadline, run.keep_until
         state.waits_for, state.seen = child.run_id, child.status.value
@@ -143,6 +144,7 @@ class AgentSteps:
             entries = await self._runs.blackboard(child_id)
             results = Blackboard(workflow_of(child.definition), child, entries).values()
             results.pop(INPUT, None)
+            progress.run.needs_review |= child.needs_review
             progress.complete(step, {"text": child.answer, "steps": results})
         elif child.status is RunStatus.CANCELLED:
             progress.end(step, StepStatus.EXPIRED, child.error)

@@ -67,6 +67,7 @@ class Controls:
         run.status, run.retries = RunStatus.RUNNING, run.retries + 1
         run.ask_for_a_pass(self.now)
         run.finished_at = run.cancelled_by = run.error = None
+        run.tools = {}  # A correction to one may be what the retry is for.
         run.answer, run.deadline = "", self.now + workflow.timeout
         run.keep_until = self.now + workflow.timeout * BLACKBOARD_LIFETIME
         run.record("workflow", status="retried", by=self.name, steps=sorted(first))

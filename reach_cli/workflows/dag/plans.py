@@ -7,6 +7,7 @@ import orjson
 from pydantic import ValidationError
 
 from reach_cli.config.registry import Registry
+from reach_cli.config.tool_schema import offered_schema
 from reach_cli.config.workflow import Step, Wording, Workflow
 from reach_cli.core.decision import Decision
 from reach_cli.core.errors import Invalid
@@ -48,7 +49,7 @@ def briefing(registry: Registry, planner: str, message: Message) -> dict[str, An
             and all(map(agent.access_policy.allows, (planner, message.caller)))
         },
         "tools": {
-            tool.name: {"description": tool.description, "parameters": tool.parameters}
+            tool.name: {"description": tool.description, "parameters": offered_schema(tool)}
             for tool in offered(registry, planner, message)
         },
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 from reach_cli.config.workflow import Step, Workflow
 from reach_cli.core.errors import ReachError
-from reach_cli.core.expression import holds
+from reach_cli.core.expression import evaluate, holds
 from reach_cli.core.logs import logger
 from reach_cli.core.store import Statement
 from reach_cli.core.template import fill_text
@@ -150,7 +150,8 @@ class Progress:
     def _answer(self) -> str:
         values = self.blackboard.values()
         for wording in self.workflow.reply:
-            if wording.when is None or holds(wording.when, values):
+            # Not `holds`: a wording may well compare the result of a step that was skipped.
+            if wording.when is None or evaluate(wording.when, values):
                 return fill_text(wording.text, values)
         by_id, earlier = self.workflow.by_id, self.workflow.earlier
         replies = [

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from reach_cli.config.registry import Registry
+from reach_cli.config.tool import Tool
 from reach_cli.config.workflow import INPUT, Workflow
 from reach_cli.core.errors import NotFound, did_you_mean
 from reach_cli.core.message import Message
@@ -24,6 +25,23 @@ def workflow_of(definition: str) -> Workflow:
     return Workflow.model_validate_json(definition)
 
 
+def _definition_of(tool: Tool) -> str:
+    return tool.model_dump_json(exclude_none=True, exclude={"description"})
+
+
+def as_started(registry: Registry, run: WorkflowRun, name: str) -> Registry:
+    """The registry with one tool as the run first knew it. Who may use it is decided today."""
+    today, definition = registry.tools.get(name), run.tools.get(name)
+    if today is None or definition is None or definition == _definition_of(today):
+        return registry
+    then = Tool.model_validate_json(definition)
+    if then.writes != today.writes:
+        return registry
+    approval = then.approval if today.approval == "none" else today.approval
+    tool = then.model_copy(update={"allowed_callers": today.allowed_callers, "approval": approval})
+    return replace(registry, declared_tools=(tool,))
+
+
 def workflow_named(registry: Registry, name: str) -> Workflow:
     if name not in registry.workflows:
         known = ", ".join(registry.workflows)
@@ -38,8 +56,11 @@ def marker_of(workflow: Workflow) -> str:
     return f"workflow:{workflow.name}"
 
 
-def new_run(workflow: Workflow, run_id: str, asker: Turn | WorkflowRun, now: float) -> WorkflowRun:
+def new_run(
+    registry: Registry, workflow: Workflow, run_id: str, asker: Turn | WorkflowRun, now: float
+) -> WorkflowRun:
     """A run for whomever a turn is from, or another run is for."""
+    tools = filter(None, (registry.tools.get(step.tool or "") for step in workflow.steps))
     run = WorkflowRun(
         run_id=run_id,
         workflow=workflow.name,
@@ -54,6 +75,7 @@ def new_run(workflow: Workflow, run_id: str, asker: Turn | WorkflowRun, now: flo
         deadline=now + workflow.timeout,
         keep_until=now + workflow.timeout * BLACKBOARD_LIFETIME,
         steps={step.id: StepState() for step in workflow.steps},
+        tools={tool.name: _definition_of(tool) for tool in tools},
         due_at=now,
     )
     run.record("workflow", status=run.status)
@@ -70,6 +92,7 @@ def store_new(run: WorkflowRun, given: Any) -> list[Statement]:
 
 
 def start_directly(
+    registry: Registry,
     workflow: Workflow,
     message: Message,
     given: Any,
@@ -83,7 +106,7 @@ def start_directly(
     turn = Turn(new_id("t"), trace_id or new_trace_id(), message, now, message.session_key)
     turn.background, turn.finished_at, turn.run_id = True, now, run_id_of(turn)
     turn.record("ingress", channel=message.channel, caller=message.caller)
-    run = new_run(workflow, turn.run_id, turn, now)
+    run = new_run(registry, workflow, turn.run_id, turn, now)
     return run, [
         insert_turn(turn, None, dedupe_key, in_line=False),
         require("EXISTS (SELECT 1 FROM turns WHERE turn_id = ?)", turn.turn_id),

@@ -15,12 +15,12 @@ from reach_cli.core.store import Store
 from reach_cli.core.template import fill, fill_text
 from reach_cli.core.workflow_run import StepStatus
 from reach_cli.store.records.runs import Runs
-from reach_cli.store.table import require
+from reach_cli.store.table import require_row
 from reach_cli.tools.toolbox import Toolbox
 from reach_cli.workflows.actions.actions import Actions
 from reach_cli.workflows.actions.proposals import Proposal
 from reach_cli.workflows.dag.progress import Progress
-from reach_cli.workflows.dag.starting import RUN_JOB
+from reach_cli.workflows.dag.starting import RUN_JOB, as_started
 
 _JOB = "tool_step"
 _REACH = "its workflow"
@@ -43,10 +43,10 @@ def step_status_of(action: Action) -> StepStatus:
 
 
 async def withdrawn(actions: Actions, action: Action, source_ref: str, why: str) -> Action:
-    """Nobody should approve, later, what a run that has ended asked for."""
-    if action.status is ActionStatus.AWAITING_APPROVAL and action.source_ref == source_ref:
+    """What a run that has ended asked for should not be approved, or sent, later."""
+    if action.is_unsent and action.source_ref == source_ref:
         with suppress(Conflict):
-            return actions.announce(await actions.decider(_REACH, why).reject(action.id))
+            return actions.announce(await actions.decider(_REACH, why).withdraw(action.id))
     return action
 
 
@@ -114,9 +114,11 @@ class ToolSteps:
                 return
 
     async def _call(self, progress: Progress, step: Step) -> Outcome:
-        run, registry, name = progress.run, self._registry(), step.tool or ""
-        values = progress.blackboard.values(step)
-        not_forgotten = require("EXISTS (SELECT 1 FROM runs WHERE run_id = ?)", run.run_id)
+        if progress.why_stopping:
+            return await self._leave_undone(progress, step)
+        run, name = progress.run, step.tool or ""
+        registry, values = as_started(self._registry(), run, name), progress.blackboard.values(step)
+        not_forgotten = require_row("runs WHERE run_id = ?", run.run_id)
         origin: dict[str, Any] = {
             "source_ref": _source_ref(progress, step),
             "trace_id": run.trace_id,
@@ -145,6 +147,13 @@ class ToolSteps:
         except Exception as error:
             return partial(Progress.fail, step=step, error=error)
         return partial(_wait_for, action, step)
+
+    async def _leave_undone(self, progress: Progress, step: Step) -> Outcome:
+        """Unless it recorded its action just before a crash."""
+        source_ref, why = _source_ref(progress, step), progress.why_stopping
+        if recorded := await self._actions.records.newest(1, source_ref=source_ref):
+            return partial(_wait_for, recorded[0], step)
+        return partial(Progress.end, step=step, status=StepStatus.EXPIRED, error=why)
 
 
 def _wait_for(action: Action, step: Step, progress: Progress) -> None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import orjson
+
 from reach_cli.config.events import EventSource
 from reach_cli.config.registry import Registry
 from reach_cli.config.workflow import INPUT, Trigger
@@ -21,7 +23,7 @@ EVENT_CHANNEL = "event"
 
 
 def read_event(name: str, source: EventSource, data: Any, webhook_id: str = "") -> Event:
-    """Raises Invalid for one that could not be told from others."""
+    """One with no id is known by its content. Raises Invalid for what is no event."""
 
     def part(field: str) -> str:
         value = evaluate(path, data) if (path := getattr(source, field)) else None
@@ -32,8 +34,7 @@ def read_event(name: str, source: EventSource, data: Any, webhook_id: str = "") 
 
     if not isinstance(data, dict) or too_deep(data):
         raise Invalid(f"an event is a JSON object, at most {bounds.JSON_DEPTH} levels deep")
-    if not (event_id := part("id") or webhook_id):
-        raise Invalid(f"the event has nothing at `{source.id}`", place=source.place("id"))
+    event_id = part("id") or webhook_id or orjson.dumps(data, option=orjson.OPT_SORT_KEYS).decode()
     key, tenant, user_id = part("key") or None, part("tenant"), part("user_id")
     return Event(name, event_id, part("type"), key, tenant, user_id, data)
 
@@ -50,7 +51,7 @@ async def take_in(
         channel=EVENT_CHANNEL,
     )
     started = [
-        start_directly(workflow, message, event.data, now)
+        start_directly(registry, workflow, message, event.data, now)
         for workflow in registry.workflows.values()
         if workflow.trigger and _sets_off(workflow.trigger, event)
     ]
