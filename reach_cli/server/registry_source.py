@@ -16,6 +16,7 @@ from reach_cli.config.registry import Registry
 from reach_cli.core.errors import Invalid, ReachError, StoreUnavailable
 from reach_cli.core.logs import warn
 from reach_cli.core.secrets import redact
+from reach_cli.core.watching import watch
 from reach_cli.lint.load import load_files, load_registry
 from reach_cli.offline.remote.versions import load_version, refuse_outside_files
 from reach_cli.store.records.registry_versions import (
@@ -124,13 +125,8 @@ class RegistrySource:
         self._services.tasks.every(_POLL_SECONDS, "follow_versions", self._follow)
 
     async def _follow(self) -> None:
-        hinted = asyncio.Event()
-        with self._services.bus.listen(CHANGED, lambda _: hinted.set()):
-            while True:
-                hinted.clear()
-                await self.catch_up()
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(hinted.wait(), _POLL_SECONDS)
+        bus = self._services.bus
+        await watch(bus, [CHANGED], self.catch_up, lambda _: False, poll=_POLL_SECONDS)
 
     async def catch_up(self) -> None:
         """Change over to the newest version, or go on with the last good one and say why."""

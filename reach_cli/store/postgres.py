@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections import deque
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -23,14 +23,18 @@ _SHARED_SECONDS = 4
 _LONGEST_SECONDS = 60
 _DEADLOCK_TRIES = 5
 
-# Plans are kept, and one that was made while a table was small would go on scanning all of it.
-_ALWAYS = (
-    "-c enable_seqscan=off -c enable_bitmapscan=off -c jit=off"
-    " -c max_parallel_workers_per_gather=0 -c default_transaction_isolation=read\\ committed"
-)
+_ALONE = {
+    "default_transaction_isolation": "read committed",
+    "lock_timeout": "3s",
+    "statement_timeout": f"{_LONGEST_SECONDS}s",
+    # Plans are kept, and one made while a table was small would go on scanning all of it.
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+}
 # Whatever would hold the others up is taken out of the shared commit and run alone.
-_SHARING = f"{_ALWAYS} -c lock_timeout=10 -c statement_timeout=500"
-_ALONE = f"{_ALWAYS} -c lock_timeout=3s -c statement_timeout={_LONGEST_SECONDS}s"
+_SHARING = _ALONE | {"lock_timeout": "10ms", "statement_timeout": "500ms"}
 
 _DEADLOCKED, _LOCKED, _TOO_SLOW = "40P01", "55P03", "57014"
 _CURES = {
@@ -58,7 +62,7 @@ _FAULTS = (Refused, psycopg.OperationalError, TimeoutError)
 
 
 class _Pool:
-    def __init__(self, url: str, settings: str, size: int) -> None:
+    def __init__(self, url: str, settings: Mapping[str, str], size: int) -> None:
         self._url, self._settings = url, settings
         self._idle: list[Connection] = []
         self._room = asyncio.Semaphore(size)
@@ -84,7 +88,7 @@ class _Pool:
             connection.close()
         try:
             return await Connection.open(self._url, self._settings)
-        except psycopg.OperationalError as error:
+        except (psycopg.OperationalError, TimeoutError) as error:
             self._failed_to_connect = error
             raise
 

@@ -6,7 +6,7 @@ psycopg's cursors cost more for each statement than Postgres does.
 
 import asyncio
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -14,10 +14,11 @@ from psycopg.pq import DiagnosticField, ExecStatus
 from psycopg.pq.abc import PGresult
 
 from reach_cli.core.store import Row
-from reach_cli.store.postgres_values import Query, in_dialect, rows_of
+from reach_cli.store.postgres_values import Query, in_dialect, query, rows_of
 
 APPLICATION = "reach"
-_DEFAULTS = {"connect_timeout": 3, "keepalives_idle": 10, "tcp_user_timeout": 10_000}
+_CONNECT_SECONDS = 3
+_DEFAULTS = {"connect_timeout": _CONNECT_SECONDS, "keepalives_idle": 10, "tcp_user_timeout": 10_000}
 _MOST_PREPARED = 1000
 _ROUTINE = ("23", "40", "55", "57014")
 """A constraint, a deadlock, a lock and a timeout."""
@@ -42,12 +43,15 @@ class Connection:
         self._pq.enter_pipeline_mode()
 
     @classmethod
-    async def open(cls, url: str, settings: str) -> "Connection":
+    async def open(cls, url: str, settings: Mapping[str, str]) -> "Connection":
         given = {**_DEFAULTS, **conninfo_to_dict(url)}
         given |= {"application_name": APPLICATION, "client_encoding": "UTF8"}
-        given["options"] = f"{given.get('options', '')} {settings}"
         conninfo = make_conninfo("", **given)
-        return cls(await psycopg.AsyncConnection.connect(conninfo, autocommit=True))
+        connection = cls(await psycopg.AsyncConnection.connect(conninfo, autocommit=True))
+        # Not among the start-up options, which a pooler would refuse.
+        changes = [query("SELECT set_config(?, ?, false)", each) for each in settings.items()]
+        await connection.run(changes, _CONNECT_SECONDS)
+        return connection
 
     @property
     def encoding(self) -> str:

@@ -15,7 +15,7 @@ _ANSWER_SECONDS = 30
 
 
 async def migrate(url: str, name: str) -> None:
-    connection = await Connection.open(url, "")
+    connection = await Connection.open(url, {"statement_timeout": "0"})
     try:
         if connection.encoding != "UTF8":
             raise ReachError(

@@ -1,11 +1,16 @@
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
 
+from reach_cli.core.message import Message
+from reach_cli.core.turn import Turn
 from reach_cli.store.postgres import PostgresStore
+from reach_cli.store.records.turns import Turns
 from reach_cli.store.schema import all_tables
+from reach_cli.store.sqlite import SqliteStore
 from tests.cluster.conftest import ADMIN
 from tests.support.servers import served
 
@@ -55,3 +60,16 @@ async def test_nothing_is_copied_from_under_a_server_or_over_other_data(shop, po
     assert (await copy(root)).code == 0
     again = await copy(root)
     assert (again.code, "is not empty" in again.err) == (2, True)
+
+
+async def test_a_turn_that_was_waiting_is_answered_after_the_move(
+    shop, postgres_url, copy, replica
+):
+    root, message, now = shop(state={"url": postgres_url}), Message("order", "s"), time.time()
+    old = SqliteStore(root / ".reach/state.db")
+    waiting = Turn("t_1", "trace", message, now, message.session_key, background=True)
+    await Turns(old).admit(waiting, owner="a process that has gone", keep_until=now + 60)
+    await old.close()
+    await copy(root)
+    server = await replica(root)
+    assert (await server.gateway.wait("t_1", 20)).answer == "orders: order"

@@ -6,10 +6,12 @@ import math
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
 from reach_cli.core.clock import Clock
 from reach_cli.core.limits import Busy, Limiter
 from reach_cli.core.rate import Rate
+from reach_cli.core.watching import watch
 from reach_cli.resilience.limiter import LocalLimiter
 from reach_cli.resilience.shared.bus import SharedBus
 from reach_cli.resilience.shared.link import Away, Link
@@ -94,9 +96,13 @@ class SharedLimiter:
             # Waiting in this process first keeps the shared line short.
             await held.enter_async_context(self._here.slot(key, limit, wait))
             held.callback(self._leave, key, ticket, limit)
-            if not await self._queue(key, ticket, limit, wait, deadline):
+            place = await self._place(key, ticket, limit, deadline - now())
+            if place is None:
                 left = max(0, deadline - now())
                 await held.enter_async_context(self._fallback.slot(key, limit, left))
+            elif place >= limit:
+                why = f"the cluster's {limit} slots of {key} stayed busy for {wait:g}s"
+                raise Busy(why, retry_after=max(wait, 1))
             self._held[ticket] = key
             yield
 
@@ -104,20 +110,12 @@ class SharedLimiter:
         self._held.pop(ticket, None)
         self._link.tell("EVAL", _LEAVE, 2, *self._line(key), ticket, limit, self._bus.channel)
 
-    async def _queue(self, key: str, ticket: str, limit: int, wait: float, deadline: float) -> bool:
-        """True once the ticket holds a slot; False if Redis is away."""
-        woken, now = asyncio.Event(), asyncio.get_running_loop().time
-        with suppress(Away), self._bus.listen(f"slot:{ticket}", lambda _: woken.set()):
-            while await self._link.ask("EVAL", _STAND, 2, *self._line(key), ticket, 0) >= limit:
-                if now() >= deadline:
-                    why = f"the cluster's {limit} slots of {key} stayed busy for {wait:g}s"
-                    raise Busy(why, retry_after=max(wait, 1))
-                with suppress(TimeoutError):
-                    async with asyncio.timeout_at(min(deadline, now() + RENEW_SECONDS)):
-                        await woken.wait()
-                woken.clear()
-            return True
-        return False
+    async def _place(self, key: str, ticket: str, limit: int, wait: float) -> int | None:
+        """The ticket's place once it holds a slot or the time is up; None if Redis is away."""
+        stand = partial(self._link.ask, "EVAL", _STAND, 2, *self._line(key), ticket, 0)
+        with suppress(Away):
+            return int(await watch(self._bus, [f"slot:{ticket}"], stand, lambda n: n < limit, wait))
+        return None
 
     async def renew_tickets(self) -> None:
         for ticket, key in self._held.items():
