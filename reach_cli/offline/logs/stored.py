@@ -32,11 +32,13 @@ def read_store(registry: Registry, db: Path | None, since: float | None) -> Iter
             runner.run(stack.aclose())
 
 
-async def stored_rows(store: Store, since: float) -> AsyncIterator[list[LogRow]]:
+async def stored_rows(
+    store: Store, since: float, *, all_marked: bool = False
+) -> AsyncIterator[list[LogRow]]:
     """Pages of rows, oldest first."""
     feedback = Feedback(store)
     picks = await feedback.chosen_for(reasons.PICKED, since)
-    async for page in feedback.judged_turns(since):
+    async for page in feedback.judged_turns(since, all_marked=all_marked):
         yield [
             _row(turn, verdict, picks.get((turn.session_key, turn.seq + 1)))
             for turn, verdict in page

@@ -105,10 +105,10 @@ async def get_routing(call: Call) -> RoutingWording:
 
 @endpoint("POST", "/v1/routing/preview", role="admin", answer=Preview)
 async def preview_edits(call: Call, body: Edits) -> Preview:
-    """What `validate` finds in the edits, and what they do to the latest 2,000 turns."""
+    """What `validate` finds in the edits, and what they do to recent and marked turns."""
     current, files = await _edited(call, body)
     store = call.gateway.services.store
-    pages = stored_rows(store, await start_of_latest(store, _PREVIEWED_TURNS))
+    pages = stored_rows(store, await start_of_latest(store, _PREVIEWED_TURNS), all_marked=True)
     rows = [row async for page in pages for row in page]
     loop = asyncio.get_running_loop()
     return await loop.run_in_executor(_PREVIEWS, preview, current, files, rows, call.site.model)

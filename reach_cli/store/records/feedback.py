@@ -72,18 +72,25 @@ class Feedback:
             )
         )
 
-    async def judged_turns(self, since: float) -> AsyncIterator[list[tuple[Turn, Verdict]]]:
-        """Pages of the finished turns that users began, oldest first, each with its verdict."""
-        after: tuple[float, int, str] = (since, 0, "")
+    async def judged_turns(
+        self, since: float, *, all_marked: bool = False
+    ) -> AsyncIterator[list[tuple[Turn, Verdict]]]:
+        """Pages of the finished turns that users began, oldest first, each with its verdict.
+
+        With `all_marked`, those that have a verdict come even if they are older than `since`.
+        """
+        after: tuple[float, int, str] = (0 if all_marked else since, 0, "")
         while rows := await self._store.read(
             "SELECT turns.created_at, seq, turns.turn_id, expected_agent, expected_capability,"
             " rejected_agent, data, background"
             " FROM turns LEFT JOIN feedback ON feedback.turn_id = turns.turn_id"
             " WHERE turns.created_at >= ? AND (turns.created_at, seq, turns.turn_id) > (?, ?, ?)"
+            " AND (turns.created_at >= ? OR feedback.turn_id IS NOT NULL)"
             " AND finished_at IS NOT NULL"
             " ORDER BY turns.created_at, seq, turns.turn_id LIMIT ?",
             after[0],
             *after,
+            since,
             _PAGE,
         ):
             page = ((turn_of(row), Verdict(row[3], row[4], row[5])) for row in rows)
