@@ -1,6 +1,6 @@
 """The gateway under load, beside a FastAPI forwarder and the LiteLLM proxy.
 
-python -m benchmarks.gateway [rules] [peers] [encoder] [slow] [memory]
+python -m benchmarks.gateway [peers] [encoder] [slow] [memory]
 """
 
 import argparse
@@ -14,7 +14,9 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -24,7 +26,7 @@ from aiohttp import web
 
 from benchmarks import datasets
 from benchmarks.environments import peer_python
-from benchmarks.load import Load, free_port, instant_agent, reach_serve, running, wrk
+from benchmarks.load import Load, Running, free_port, instant_agent, reach_serve, running, wrk
 from reach_cli.lint.load import load_registry
 from reach_cli.routing.build import build_router
 
@@ -60,40 +62,58 @@ def completed_turns(project: Path) -> int:
         return store.execute("SELECT count(*) FROM turns WHERE status = 'completed'").fetchone()[0]
 
 
-def rules(folder: Path, agent: str, options: argparse.Namespace) -> Load:
-    with reach_serve(write_project(folder, agent)) as server:
-        load = warmed(server.url + CHAT, RULED, options.seconds)
-    print(f"reach               {load}  ({completed_turns(folder):,} turns stored)")
-    return load
-
-
-def peers(folder: Path, agent: str, options: argparse.Namespace) -> None:
-    python = peer_python("gateways", "litellm[proxy]", "fastapi", "httpx", "uvicorn[standard]")
-    ours = rules(folder, agent, options)
-
+def forwarder(python: Path, agent: str, *options: str) -> AbstractContextManager[Running]:
     port = free_port()
-    forwarder = [python, "-m", "uvicorn", "forwarder:app", "--app-dir", Path(__file__).parent]
-    quietly = ["--port", port, "--no-access-log"]
-    with running([*forwarder, *quietly], port, env={"AGENT_URL": agent}) as server:
-        load = warmed(server.url + CHAT, RULED, options.seconds)
-    print(f"FastAPI + httpx     {load}  reach is {ours.rate / load.rate:.1f}x")
+    command = [python, "-m", "uvicorn", "forwarder:app", "--app-dir", Path(__file__).parent]
+    return running([*command, "--port", port, *options], port, env={"AGENT_URL": agent})
 
+
+def litellm(python: Path, agent: str, folder: Path, key: str) -> AbstractContextManager[Running]:
     model = {"model": "openai/m", "api_base": f"{agent}/v1", "api_key": "unused"}
-    config = {"model_list": [{"model_name": "m", "litellm_params": model}]}
-    (folder / "litellm.yaml").write_text(yaml.safe_dump(config))
-    key, port = "sk-" + random.randbytes(16).hex(), free_port()
-    proxy = [python.with_name("litellm"), "--config", folder / "litellm.yaml", "--port", port]
+    config, port = folder / "litellm.yml", free_port()
+    config.write_text(
+        yaml.safe_dump({"model_list": [{"model_name": "m", "litellm_params": model}]})
+    )
+    command = [python.with_name("litellm"), "--config", config, "--host", "127.0.0.1"]
     env = {
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         "LITELLM_LOG": "ERROR",
         "LITELLM_MASTER_KEY": key,
     }
-    body = {"model": "m", "messages": [{"role": "user", "content": RULED["message"]}]}
-    with running([*proxy, "--host", "127.0.0.1"], port, "/health/liveliness", env) as server:
-        url = f"{server.url}/v1/chat/completions"
-        wrk(url, [body], 3, key=key)
-        load = wrk(url, [body], options.seconds, key=key)
-    print(f"LiteLLM proxy       {load}  reach is {ours.rate / load.rate:.1f}x")
+    return running([*command, "--port", port], port, "/health/liveliness", env)
+
+
+def peers(folder: Path, agent: str, options: argparse.Namespace) -> None:
+    """The servers take turns, so that a slow spell of the machine falls on all of them."""
+    python = peer_python("gateways", "litellm[proxy]", "fastapi", "httpx", "uvicorn[standard]")
+    key = "sk-" + random.randbytes(16).hex()
+    completion = {"model": "m", "messages": [{"role": "user", "content": RULED["message"]}]}
+    project = write_project(folder, agent)
+    with (
+        reach_serve(project) as ours,
+        forwarder(python, agent, "--loop", "asyncio", "--http", "h11") as plain,
+        forwarder(python, agent, "--no-access-log") as tuned,
+        litellm(python, agent, folder, key) as proxy,
+    ):
+        loads = {
+            "reach": partial(wrk, ours.url + CHAT, [RULED]),
+            "FastAPI + httpx": partial(wrk, plain.url + CHAT, [RULED]),
+            "the same, tuned": partial(wrk, tuned.url + CHAT, [RULED]),
+            "LiteLLM proxy": partial(
+                wrk, f"{proxy.url}/v1/chat/completions", [completion], key=key
+            ),
+        }
+        rounds = []
+        for seconds in (2, *[options.seconds] * 3):
+            rounds.append({name: load(seconds) for name, load in loads.items()})
+            time.sleep(3)  # The proxy is still working on the requests that wrk left.
+    rounds = rounds[1:]
+    for name in loads:
+        middle = sorted((each[name] for each in rounds), key=lambda load: load.rate)[1]
+        ratios = ", ".join(f"{each['reach'].rate / each[name].rate:.1f}x" for each in rounds)
+        errors = sum(each[name].errors for each in rounds)
+        print(f"{name:18}  {replace(middle, errors=errors)}  reach is {ratios}")
+    print(f"{completed_turns(project):,} turns are in the store")
 
 
 def replay_seconds(project: Path, queries: list[str]) -> float:
@@ -184,13 +204,13 @@ def memory(folder: Path, agent: str, options: argparse.Namespace) -> None:
             print(f"after {sessions:7,} sessions  {server.memory_mib():.1f} MiB")
 
 
-PARTS = {part.__name__: part for part in (rules, peers, encoder, slow, memory)}
+PARTS = {part.__name__: part for part in (peers, encoder, slow, memory)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS)[1:])
-    parser.add_argument("--seconds", type=int, default=10)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("--seconds", type=int, default=6)
     parser.add_argument("--data", type=Path, default=datasets.DATA)
     parser.add_argument("--model", default=datasets.MULTILINGUAL)
     options = parser.parse_args()

@@ -29,6 +29,10 @@ MESSAGE_FILES = 10
 """Files with one message."""
 SESSION_BACKLOG = 1000
 """Turns waiting in one session; more are told to come back later."""
+REMEMBERED_ENTRIES = 200
+"""A session's facts, or a user's profile entries; the oldest give way."""
+REMEMBERED_BYTES = 1 * MIB
+"""A session's facts together; the oldest give way."""
 
 REPLY_BYTES = 8 * MIB
 """The answer of an agent, model, tool or platform; past it the call fails."""

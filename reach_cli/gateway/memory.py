@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import orjson
 from pydantic import TypeAdapter
 
 from reach_cli.config.settings import Sessions
+from reach_cli.core import bounds
 from reach_cli.core.decision import Conversation
 from reach_cli.core.reply import Reply
 from reach_cli.store.records.sessions import StoredSession
@@ -16,7 +18,6 @@ from reach_cli.store.records.sessions import StoredSession
 _KEPT_CHARACTERS = 8000
 _LINE_CHARACTERS = 120
 _EXTRACTED_LINES = 12
-_KEPT_FACTS = 200
 _FIRST_SENTENCE = re.compile(r".*?(?:[。！？]|[.!?](?=\s)|$)")
 
 
@@ -80,8 +81,8 @@ class Memory:
             self.facts.pop(name, None)
             if value is not None:
                 self.facts[name] = value
-        for name in list(self.facts)[:-_KEPT_FACTS]:
-            del self.facts[name]
+        if reply.facts:
+            self.facts = _newest(self.facts)
         unfilled = reply.unfilled_slots or self.unfilled_slots
         self.unfilled_slots = [slot for slot in unfilled if slot not in self.facts]
         self.agent_state.pop(agent, None)
@@ -101,6 +102,15 @@ class Memory:
 
     def dumps(self) -> str:
         return orjson.dumps(self).decode()
+
+
+def _newest(facts: dict[str, Any]) -> dict[str, Any]:
+    kept, room = [], bounds.REMEMBERED_BYTES
+    for entry in islice(reversed(facts.items()), bounds.REMEMBERED_ENTRIES):
+        if (size := len(orjson.dumps(entry))) <= room:
+            kept.append(entry)
+            room -= size
+    return dict(reversed(kept))
 
 
 def extract(message: str, answer: str) -> str:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from reach_cli.config.agent import Agent
 from reach_cli.config.settings import Sessions
+from reach_cli.core import bounds
 from reach_cli.core.clock import SkippingClock
 from reach_cli.core.errors import TooLarge
 from reach_cli.core.reply import AgentRequest
@@ -215,3 +216,12 @@ def test_a_summary_that_has_lapsed_does_not_come_back():
     memory.fold(keep=0)
     stored.memory = replace(memory, updated_at=later).dumps()
     assert Memory.recalled(stored, later, settings).summary == "user: new"
+
+
+async def test_the_oldest_facts_give_way_to_newer_ones(shop, agents):
+    half = "x" * (bounds.REMEMBERED_BYTES // 2)
+    agents.answers["orders"] = lambda body: {"reply_text": "ok", "facts": {body["message"]: half}}
+    async with served(shop(finance={"context_tokens": 10_000_000})) as server:
+        for text in ("order 1", "order 2", "refund"):
+            await server.chat(text, session_id="s")
+    assert list(agents.calls[-1]["facts"]) == ["order 2"]

@@ -43,6 +43,7 @@ class ChatRequest(Body):
     agent_id: Id | None = Field(None, description="Skips routing, as does `capability`.")
     capability: Id | None = None
     source: Id | None = Field(None, description="The channel that rules see; `api` when absent.")
+    channel: Id | None = Field(None, description="The same as `source`, as `/v1/route` names it.")
     files: Annotated[tuple[SentFile | str, ...], Field(max_length=bounds.MESSAGE_FILES)] | None = (
         None
     )
@@ -70,7 +71,7 @@ async def chat(call: Call, body: ChatRequest) -> Response:
         user_id=body.user_id or "",
         tenant=tenant,
         caller=caller,
-        channel=body.source or API_CHANNEL,
+        channel=body.source or body.channel or API_CHANNEL,
         agent=body.agent_id,
         capability=body.capability,
         files=tuple(map(_file, body.files or ())),

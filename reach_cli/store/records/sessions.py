@@ -51,6 +51,10 @@ TABLES = (
 )
 
 _STATE = "memory, summary, held_by, late_answers"
+_PROFILE = (
+    "SELECT name, value FROM profiles WHERE user_key = ? AND expires_at > ?"
+    f" ORDER BY expires_at DESC, name LIMIT {bounds.REMEMBERED_ENTRIES}"
+)
 
 
 @dataclass(slots=True)
@@ -119,8 +123,7 @@ def save_summary(key: str, summary: str) -> Statement:
 
 
 def load_profile(message: Message, now: float) -> list[Statement]:
-    sql = "SELECT name, value FROM profiles WHERE user_key = ? AND expires_at > ?"
-    return [(sql, (message.user_key, now))] if message.user_id else []
+    return [(_PROFILE, (message.user_key, now))] if message.user_id else []
 
 
 def save_profile(message: Message, changes: Mapping[str, Any], until: float) -> list[Statement]:
