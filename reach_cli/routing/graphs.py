@@ -1,5 +1,7 @@
 """Writes and runs ONNX graphs."""
 
+import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,10 @@ class GraphWriter:
 
         self._onnx = onnx
         self._graph = onnx.GraphProto(name="reach")
+        self._numbers = itertools.count()
 
-    def input(self, name: str, shape: list[str | int]) -> str:
-        self._graph.input.append(self._value(name, shape))
+    def input(self, name: str, shape: list[str | int], dtype: type = np.float32) -> str:
+        self._graph.input.append(self._value(name, shape, dtype))
         return name
 
     def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
@@ -28,25 +31,44 @@ class GraphWriter:
 
     def add_many(self, operator: str, count: int, *inputs: Any, **attributes: Any) -> list[str]:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        outputs = [f"value{len(self._graph.node)}_{index}" for index in range(count)]
+        outputs = [self._name() for _ in range(count)]
         domain = "com.microsoft" if operator in _FUSED else ""
         node = self._onnx.helper.make_node(operator, names, outputs, domain=domain, **attributes)
         self._graph.node.append(node)
         return outputs
 
+    def gather(self, count: str, body: Callable[[str], str], axis: int) -> str:
+        """What `body` writes for each index below `count`, joined along `axis`."""
+        outer, self._graph = self._graph, self._onnx.GraphProto(name=self._name())
+        index, going_on = self.input(self._name(), [], np.int64), self.input(self._name(), [], bool)
+        parts = self._name()
+        listed = self._onnx.helper.make_tensor_sequence_value_info
+        self._graph.input.append(listed(parts, self._onnx.TensorProto.FLOAT, None))
+        more = self.add("SequenceInsert", parts, body(index))
+        self._graph.output.append(self._value(going_on, [], bool))
+        self._graph.output.append(listed(more, self._onnx.TensorProto.FLOAT, None))
+        inner, self._graph = self._graph, outer
+        joined = self.add("Loop", count, "", self.add("SequenceEmpty"), body=inner)
+        return self.add("ConcatFromSequence", joined, axis=axis)
+
     def finish(self, output: str) -> bytes:
         helper = self._onnx.helper
-        self._graph.output.append(self._value(output, None))
+        self._graph.output.append(self._value(output, None, np.float32))
         operators = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(self._graph, opset_imports=operators, ir_version=10)
         serialized: bytes = model.SerializeToString()
         return serialized
 
-    def _value(self, name: str, shape: list[str | int] | None) -> Any:
-        return self._onnx.helper.make_tensor_value_info(name, self._onnx.TensorProto.FLOAT, shape)
+    def _name(self) -> str:
+        return f"value{next(self._numbers)}"
+
+    def _value(self, name: str, shape: list[str | int] | None, dtype: type) -> Any:
+        helper = self._onnx.helper
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        return helper.make_tensor_value_info(name, element, shape)
 
     def _constant(self, value: Any) -> str:
-        name = f"constant{len(self._graph.initializer)}"
+        name = self._name()
         self._graph.initializer.append(self._onnx.numpy_helper.from_array(np.asarray(value), name))
         return name
 
@@ -65,7 +87,7 @@ class Graph:
         options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
-    def run(self, **inputs: Floats) -> Floats:
+    def run(self, **inputs: NDArray[Any]) -> Floats:
         output: Floats = self._session.run(None, inputs)[0]
         return output
 

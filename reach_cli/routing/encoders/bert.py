@@ -1,6 +1,6 @@
 """Runs a compiled BERT-family model on the CPU."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -31,17 +31,30 @@ class BertEncoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         tokens = [self._tokens(text) for text in texts]
-        by_length = defaultdict(list)
-        for index, ids in enumerate(tokens):
-            by_length[len(ids)].append(index)
         views = np.empty((len(texts), 3, self._words.shape[1]), np.float32)
-        for length, indexes in by_length.items():
-            size = _BATCH_TOKENS // length
-            for start in range(0, len(indexes), size):
-                batch = indexes[start : start + size]
-                words = self._words[np.array([tokens[index] for index in batch])]
-                views[batch] = self._graph.run(words=words.astype(np.float32))
+        batch: list[int] = []
+        size = 0
+        for index in sorted(range(len(texts)), key=lambda at: len(tokens[at])):
+            batch.append(index)
+            size += len(tokens[index])
+            if size >= _BATCH_TOKENS:
+                views[batch] = self._run([tokens[at] for at in batch])
+                batch, size = [], 0
+        if batch:
+            views[batch] = self._run([tokens[at] for at in batch])
         return unit(views).astype(np.float16)
+
+    def _run(self, tokens: list[list[int]]) -> Floats:
+        """`tokens` are sorted by length."""
+        groups, start = [], 0
+        for length, count in Counter(map(len, tokens)).items():
+            groups.append((start, start + length * count, count, length, -1))
+            start += length * count
+        return self._graph.run(
+            words=self._words[[id for ids in tokens for id in ids]].astype(np.float32)[None],
+            positions=np.array([at for ids in tokens for at in range(len(ids))], np.int64),
+            groups=np.array(groups, np.int64),
+        )
 
     def _tokens(self, text: str) -> list[int]:
         ids = self._tokenizer.ids(text)

@@ -1,4 +1,7 @@
-"""A BERT encoder as an int8 ONNX graph, for batches of texts of one length."""
+"""A BERT encoder as an int8 ONNX graph."""
+
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,9 +14,12 @@ from reach_cli.routing.graphs import GraphWriter
 _WEIGHT_RANGE = 63
 _MIDPOINT = np.uint8(128)
 
+Rows: TypeAlias = Callable[[str], str]
+"""Takes one group's part of a value, as (text, token, width)."""
+
 
 def write_graph(checkpoint: Checkpoint) -> bytes:
-    """From word vectors (text, token, width) to three pooled views (text, view, width).
+    """From all texts' word vectors, end to end, to three pooled views (text, view, width).
 
     The last layer is tuned for similarity in general, and forgets details that tell close
     intents apart. The layers below it keep them.
@@ -23,49 +29,76 @@ def write_graph(checkpoint: Checkpoint) -> bytes:
     for layer in range(checkpoint.layers):
         states.append(bert.layer(states[-1], f"encoder.layer.{layer}"))
     add, tokens = bert.graph.add, np.array([1])
-    views = [
-        add("Gather", states[-1], np.array([0]), axis=1)
-        if checkpoint.pools_first_token
-        else add("ReduceMean", states[-1], tokens),
-        add("ReduceMean", bert.without_markers(states[checkpoint.layers * 5 // 6]), tokens),
-        add("ReduceMax", bert.without_markers(states[checkpoint.layers * 2 // 3]), tokens),
-    ]
-    return bert.graph.finish(add("Concat", *views, axis=1))
+
+    def pool(rows: Rows) -> str:
+        last = rows(states[-1])
+        middle, low = (
+            add("Slice", rows(states[layer]), np.array([1]), np.array([-1]), tokens)
+            for layer in (checkpoint.layers * 5 // 6, checkpoint.layers * 2 // 3)
+        )
+        own = (
+            add("Gather", last, np.array([0]), axis=1)
+            if checkpoint.pools_first_token
+            else add("ReduceMean", last, tokens)
+        )
+        views = (own, add("ReduceMean", middle, tokens), add("ReduceMax", low, tokens))
+        return add("Concat", *views, axis=1)
+
+    return bert.graph.finish(bert.by_group(pool, axis=0))
 
 
 class _Bert:
+    """A matrix product takes every token at once. Attention takes each group in turn, unpadded."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.graph = GraphWriter()
         self._checkpoint = checkpoint
         self._weights = checkpoint.weights
-        width = checkpoint.positions.shape[1]
-        self._words = self.graph.input("words", ["texts", "tokens", width])
-        self._length = self.graph.add("Shape", self._words, start=1, end=2)
-        self._attention_bias = self._relative_positions()
+        self._width = checkpoint.positions.shape[1]
+        self._words = self.graph.input("words", [1, "tokens", self._width])
+        self._positions = self.graph.input("positions", ["tokens"], np.int64)
+        # For each group of texts of one length: its first token, its end, and its shape.
+        self._groups = self.graph.input("groups", ["groups", 5], np.int64)
+        self._count = self.graph.add("Shape", self._groups, end=1)
+
+    def by_group(self, body: Callable[[Rows], str], axis: int) -> str:
+        add = self.graph.add
+
+        def one(index: str) -> str:
+            group = add("Gather", self._groups, index)
+            start, end, shape = self.graph.add_many("Split", 3, group, np.array([1, 1, 3]))
+            return body(
+                lambda value: add("Reshape", add("Slice", value, start, end, np.array([1])), shape)
+            )
+
+        return self.graph.gather(self._count, one, axis)
 
     def embeddings(self) -> str:
         table = self._checkpoint.positions[:MOST_TOKENS]
-        positions = self.graph.add("Slice", table, np.array([0]), self._length)
+        positions = self.graph.add("Gather", table, self._positions)
         return self._add_and_norm(self._words, positions, "embeddings")
 
     def layer(self, state: str, name: str) -> str:
         add, weights = self.graph.add, self._weights
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
         projected = self._product(state, np.vstack([weights[f"{part}.weight"] for part in parts]))
-        attended = add(
-            "MultiHeadAttention",
-            *self.graph.add_many("Split", 3, projected, axis=-1, num_outputs=3),
-            np.concatenate([weights[f"{part}.bias"] for part in parts]),
-            *self._attention_bias,
-            num_heads=self._checkpoint.heads,
-        )
-        state = self._output(attended, state, f"{name}.attention.output")
+        biases = np.concatenate([weights[f"{part}.bias"] for part in parts])
+
+        def attend(rows: Rows) -> str:
+            group = rows(projected)
+            attended = add(
+                "MultiHeadAttention",
+                *self.graph.add_many("Split", 3, group, axis=-1, num_outputs=3),
+                biases,
+                *self._relative_positions(group),
+                num_heads=self._checkpoint.heads,
+            )
+            return add("Reshape", attended, np.array([1, -1, self._width]))
+
+        state = self._output(self.by_group(attend, axis=1), state, f"{name}.attention.output")
         inner = self._product(state, weights[f"{name}.intermediate.dense.weight"])
         inner = add("BiasGelu", inner, weights[f"{name}.intermediate.dense.bias"])
         return self._output(inner, state, f"{name}.output")
-
-    def without_markers(self, state: str) -> str:
-        return self.graph.add("Slice", state, np.array([1]), np.array([-1]), np.array([1]))
 
     def _output(self, value: str, residual: str, name: str) -> str:
         product = self._product(value, self._weights[f"{name}.dense.weight"])
@@ -91,7 +124,7 @@ class _Bert:
         small = add("QuantizeLinear", value, scale, midpoints, axis=2, block_size=weight.shape[1])
         return add("MatMulIntegerToFloat", small, small_weight, scale, weight_scale, _MIDPOINT)
 
-    def _relative_positions(self) -> list[str]:
+    def _relative_positions(self, group: str) -> list[str]:
         """MPNet's bias for the distance between two tokens, as the attention's last inputs."""
         table = self._weights.get("encoder.relative_attention_bias.weight")
         if table is None:
@@ -100,6 +133,7 @@ class _Bert:
         distances = np.abs(offsets)
         far = 8 + (2 * np.log2(np.maximum(distances, 8) / 8)).astype(int)
         buckets = np.where(distances < 8, distances, np.minimum(far, 15)) + 16 * (offsets > 0)
-        ends = self.graph.add("Concat", self._length, self._length, axis=0)
+        length = self.graph.add("Shape", group, start=1, end=2)
+        ends = self.graph.add("Concat", length, length, axis=0)
         bias = table[buckets].transpose(2, 0, 1)[None]
         return ["", self.graph.add("Slice", bias, np.array([0, 0]), ends, np.array([2, 3]))]

@@ -14,7 +14,7 @@ from reach_cli.routing.encoders.tokens import TOKENIZER, write_tokenizers
 from reach_cli.routing.progress import Progress
 
 # Raise this with any change to the vectors that a compiled model gives.
-_FORMAT = 1
+_FORMAT = 2
 REQUIRED_FILES = ("config.json", TOKENIZER, "model.safetensors")
 WAYS_OUT = (
     "route on text features alone with --model none; or name a folder that holds the model with "
