@@ -5,26 +5,34 @@ from dataclasses import dataclass
 
 from reach_cli.core.store import Store
 from reach_cli.store.schema import all_tables
+from reach_cli.store.table import Table
 
-_BATCH = 500
+_FOUND = 20_000
+_BATCH = 100
 _TIMES = re.compile(r":(now|traces)\b")
 
 
 async def expire(store: Store, now: float, keep_traces: float) -> None:
-    """In small transactions, so that turns go on meanwhile."""
     times = {"now": now, "traces": now - keep_traces}
     for table in all_tables():
-        if table.expired is None:
-            continue
-        key, condition = ", ".join(table.key), _TIMES.sub("?", table.expired)
-        # The condition stands twice because Postgres rechecks only the outer one after a wait.
-        sql = (
-            f"DELETE FROM {table.name} WHERE ({condition}) AND ({key}) IN"
-            f" (SELECT {key} FROM {table.name} WHERE {condition} LIMIT {_BATCH}) RETURNING 1"
-        )
-        parameters = [times[name] for name in _TIMES.findall(table.expired)] * 2
-        while len((await store.transact((sql, parameters)))[0]) == _BATCH:
-            pass
+        if table.expired is not None:
+            parameters = [times[name] for name in _TIMES.findall(table.expired)]
+            await _delete(store, table, _TIMES.sub("?", table.expired), parameters)
+
+
+async def _delete(store: Store, table: Table, condition: str, parameters: list[float]) -> None:
+    """The search, which may be long, holds nobody up. Turns go on between the small deletions."""
+    search = f"SELECT {', '.join(table.key)} FROM {table.name} WHERE {condition} LIMIT {_FOUND}"
+    by_key = " AND ".join(f"{column} = ?" for column in table.key)
+    # The condition stands again because a row may have been used since it was found.
+    delete = f"DELETE FROM {table.name} WHERE {by_key} AND ({condition})"
+    while True:
+        rows = await store.read(search, *parameters)
+        for start in range(0, len(rows), _BATCH):
+            keys = ([row[column] for column in table.key] for row in rows[start : start + _BATCH])
+            await store.transact(*((delete, [*key, *parameters]) for key in keys))
+        if len(rows) < _FOUND:
+            return
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _RANGES = {
     "since": "created_at >= ?",
     "until": "created_at <= ?",
 }
-_COLUMNS = "turn_id, trace_id, created_at, caller, tenant, seq, data"
+_TRACE = "trace_id, data"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +40,7 @@ async def matching(
     callers: Sequence[str] = (),
     before: tuple[float, str] | None = None,
     page: int = 500,
+    columns: str = _TRACE,
 ) -> AsyncIterator[Sequence[Row]]:
     """`before` is the `created_at` and `turn_id` of the last row seen."""
     tests = {**{name: f"{name} = ?" for name in _EQUAL}, **_RANGES}
@@ -50,7 +51,8 @@ async def matching(
         values += callers
     while True:
         earlier = ["(created_at, turn_id) < (?, ?)"] if before else []
-        rows = await _newest(store, [*conditions, *earlier], [*values, *(before or ())], page)
+        parameters = [*values, *(before or ())]
+        rows = await _newest(store, [*conditions, *earlier], parameters, page, columns)
         yield rows
         if len(rows) < page:
             return
@@ -68,9 +70,12 @@ async def of_trace(store: Store, trace_id: str, limit: int) -> Sequence[Row]:
     return await _newest(store, ["trace_id = ?"], [trace_id], limit)
 
 
-async def _newest(store: Store, conditions: list[str], values: list[Any], limit: int) -> list[Row]:
+async def _newest(
+    store: Store, conditions: list[str], values: list[Any], limit: int, columns: str = _TRACE
+) -> list[Row]:
     return await store.read(
-        f"SELECT {_COLUMNS} FROM turns WHERE {' AND '.join(conditions)}"
+        f"SELECT caller, tenant, seq, {columns}, turn_id, created_at FROM turns"
+        f" WHERE {' AND '.join(conditions)}"
         f" ORDER BY created_at DESC, turn_id DESC LIMIT {limit:d}",
         *values,
     )

@@ -1,9 +1,10 @@
 """Calls, success, latency and tokens for each agent."""
 
+import asyncio
 import math
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ import orjson
 from reach_cli.core.results import AgentStats, Stats, ToolStats
 from reach_cli.core.store import Store
 from reach_cli.offline.traces.reading import OPERATOR, Reader, rows_for
+from reach_cli.store.call_figures import AGENT_REPLY, TOOL_CALL, Figures, figures_of
 from reach_cli.store.turn_search import TurnFilter
 
 Grouping = Literal["agent", "version", "model"]
@@ -36,12 +38,6 @@ class _Group:
     output_tokens: int = 0
     latencies: "array[float]" = field(default_factory=lambda: array("d"))
 
-    def add_call(self, event: Mapping[str, Any]) -> None:
-        self.calls += 1
-        self.timeouts += event["outcome"] == "timeout"
-        if event["outcome"] == "ok":
-            self.latencies.append(event["duration_ms"])
-
 
 class Tally:
     def __init__(self, by: Grouping = "agent") -> None:
@@ -50,20 +46,28 @@ class Tally:
         self._groups: defaultdict[tuple[str, str | None], _Group] = defaultdict(_Group)
         self._tools: defaultdict[str, _Group] = defaultdict(_Group)
 
-    def count(self, status: str) -> None:
-        self._statuses[status] += 1
+    def count(self, statuses: Iterable[str]) -> None:
+        self._statuses.update(statuses)
 
     def add(self, events: Sequence[Mapping[str, Any]]) -> None:
-        for event in events:
-            if event["event"] == "agent_call":
-                self._groups[event["agent"], event.get(self._by)].add_call(event)
-            elif event["event"] == "tool_call":
-                self._tools[event["tool"]].add_call(event)
-            elif event["event"] == "agent_reply":
-                group = self._groups[event["agent"], event.get(self._by)]
-                group.cached += event["cached"]
-                group.input_tokens += event["input_tokens"]
-                group.output_tokens += event["output_tokens"]
+        self.add_figures(figures_of(events))
+
+    def add_figures(self, figures: Iterable[Figures]) -> None:
+        label = {"agent": 1, "version": 2, "model": 3}[self._by]
+        for each in figures:
+            kind, name = each[0], each[1]
+            group = self._tools[name] if kind == TOOL_CALL else self._groups[name, each[label]]
+            if kind == AGENT_REPLY:
+                cached, input_tokens, output_tokens = each[4:]
+                group.cached += cached
+                group.input_tokens += input_tokens
+                group.output_tokens += output_tokens
+            else:
+                outcome, milliseconds = each[4:]
+                group.calls += 1
+                group.timeouts += outcome == "timeout"
+                if outcome == "ok":
+                    group.latencies.append(milliseconds)
 
     def stats(self) -> Stats:
         keys = sorted(self._groups, key=lambda key: (key[0], key[1] or ""))
@@ -96,12 +100,9 @@ async def gather_stats(
     store: Store, wanted: TurnFilter, by: Grouping, reader: Reader = OPERATOR
 ) -> Stats:
     tally = Tally(by)
-    # Small pages, since each is parsed on the event loop of a server that goes on answering.
-    async for rows in rows_for(store, wanted, reader, page=250):
-        for row in rows:
-            turn = orjson.loads(row["data"])
-            tally.add(turn["events"])
-            # Hops, and decisions with no call, have no place in a session and are no user's turn.
-            if row["seq"]:
-                tally.count(turn["status"])
-    return tally.stats()
+    # Small pages, since each is counted on the event loop of a server that goes on answering.
+    async for rows in rows_for(store, wanted, reader, page=1000, columns="status, calls"):
+        # Hops, and decisions with no call, have no place in a session and are no user's turn.
+        tally.count(row["status"] for row in rows if row["seq"])
+        tally.add_figures(each for row in rows for each in orjson.loads(row["calls"] or "[]"))
+    return await asyncio.to_thread(tally.stats)

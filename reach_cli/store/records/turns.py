@@ -14,12 +14,15 @@ from pydantic import TypeAdapter
 
 from reach_cli.core.store import Row, Statement, Store
 from reach_cli.core.turn import Status, Turn
+from reach_cli.store.call_figures import figures_of
 from reach_cli.store.records import sessions
 from reach_cli.store.records.leases import owner_is_gone
 from reach_cli.store.records.sessions import StoredSession
 from reach_cli.store.table import Index, Table, require_row
 
 DEDUPE_SECONDS = 86400
+# These ride in the index by time, so that a search or a count need not read whole traces.
+_SEARCHED = ("user_id", "tenant", "channel", "status", "agent", "via", "confidence")
 
 TABLES = (
     Table(
@@ -45,19 +48,23 @@ TABLES = (
             "nearest": str,
             "via": str,
             "confidence": float,
+            "calls": str,
             "data": str,
         },
         ("turn_id",),
         (
             Index(("trace_id",)),
-            Index(("created_at",)),
+            Index(("created_at", "turn_id", *_SEARCHED, "seq", "nearest", "finished_at")),
             Index(("session_id",)),
             Index(("session_key", "seq"), where="finished_at IS NULL"),
             Index(("dedupe_key",), where="dedupe_key IS NOT NULL", unique=True),
         ),
         expired="created_at < :traces AND finished_at < :traces AND status <> 'pending'"
         f" AND (dedupe_key IS NULL OR finished_at + {DEDUPE_SECONDS} < :now)",
-        forget={"turns": "DELETE FROM turns WHERE :person RETURNING 1"},
+        forget={
+            "turns": "DELETE FROM turns"
+            " WHERE turn_id IN (SELECT turn_id FROM turns WHERE :person) RETURNING 1"
+        },
     ),
 )
 
@@ -259,7 +266,7 @@ def store_outcome(turn: Turn) -> Statement:
     )
     return (
         "UPDATE turns SET status = ?, finished_at = ?, agent = ?, nearest = ?, via = ?,"
-        f" confidence = ?, data = ?{', dedupe_key = NULL' if told_to_retry else ''}"
+        f" confidence = ?, calls = ?, data = ?{', dedupe_key = NULL' if told_to_retry else ''}"
         " WHERE turn_id = ?",
         (
             turn.status.value,
@@ -268,6 +275,7 @@ def store_outcome(turn: Turn) -> Statement:
             decision.candidates[0].agent if decision and decision.candidates else None,
             decision and decision.via.value,
             decision and decision.confidence,
+            orjson.dumps(figures_of(turn.events)).decode(),
             orjson.dumps(turn).decode(),
             turn.turn_id,
         ),
