@@ -65,7 +65,7 @@ def test_the_overview_shows_traffic_and_refusals(desk, page):
     page.get_by_role("link", name="7 days").click()
     expect(page.locator(".chart .columns > div")).to_have_count(28)
     page.get_by_role("link", name=f"zzz {HOSTILE}").click()
-    expect(page.locator("h2")).to_have_text(f"zzz {HOSTILE}")
+    expect(page.locator("h2.clamp")).to_have_text(f"zzz {HOSTILE}")
 
 
 def test_the_playground_says_why_and_stores_nothing(desk, page):
