@@ -23,6 +23,7 @@ from reach_cli.workflows.dbos_host import dbos_config
 from tests.support.databases import Postgres, running
 
 ROUNDS = 3
+SESSIONS = 200
 FLOOR = 0.6
 
 
@@ -64,8 +65,8 @@ class Client:
             assert response.status == 202, await response.text()
             return await response.json()
 
-    async def send(self) -> str:
-        body = {"message": RULED["message"], "background": True}
+    async def send(self, session_id: str | None = None) -> str:
+        body = {"message": RULED["message"], "background": True, "session_id": session_id}
         return (await self.post(CHAT, body))["turn_id"]
 
     async def answered(self, turn_id: str, wait: int = 60) -> None:
@@ -79,25 +80,26 @@ class Client:
         await self.answered((await self.post(f"/v1/workflows/{workflow}/runs", {}))["turn_id"])
 
 
-async def throughput(client: Client, count: int) -> float:
-    """Each turn has a session of its own. The time runs until the last one is answered."""
+async def throughput(client: Client, count: int, sessions: int) -> float:
+    """The turns are dealt out over new sessions. The time runs until the last one is answered."""
     numbers, ids, waits = iter(range(count)), [], []
 
     async def keep_sending() -> None:
-        for _ in numbers:
+        for number in numbers:
             began = time.perf_counter()
-            ids.append(await client.send())
+            ids.append(await client.send(f"{started}-{number % sessions}"))
             waits.append((time.perf_counter() - began) * 1000)
 
     started = time.perf_counter()
     await asyncio.gather(*(keep_sending() for _ in range(CONNECTIONS)))
-    for turn_id in reversed(ids[-2 * CONNECTIONS :]):
+    for turn_id in reversed(ids[-SESSIONS:]):
         await client.answered(turn_id)
     rate = count / (time.perf_counter() - started)
     for turn_id in ids:
         await client.answered(turn_id, wait=0)
     cuts = statistics.quantiles(waits, n=100)
-    print(f"background turns {rate:,.0f}/s; 202 in {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms")
+    accepted = f"202 in {cuts[49]:.0f} ms, p99 {cuts[98]:.0f} ms"
+    print(f"background turns in {sessions} sessions {rate:,.0f}/s; {accepted}")
     return rate
 
 
@@ -128,10 +130,11 @@ def write_workflows(project: Path) -> dict[str, str]:
 
 async def measure(
     url: str, count: int, workflows: dict[str, str], database: Callable[[], Path | str]
-) -> float:
+) -> dict[int, float]:
     """The two sides take turns, so that a change in the machine's speed meets both."""
     async with aiohttp.ClientSession(url) as session:
-        client, ours, bare = Client(session), [], {threads: [] for threads in (1, 8)}
+        client, bare = Client(session), {threads: [] for threads in (1, 8)}
+        ours = {sessions: [] for sessions in (count, SESSIONS)}
         await client.one_turn()
         print(f"one turn, until answered: {await median_ms(client.one_turn, 100):.1f} ms")
         for shape, name in workflows.items():
@@ -141,8 +144,10 @@ async def measure(
             for threads, rates in bare.items():
                 rates.append(await asyncio.to_thread(bare_rate, database(), count // 2, threads))
                 print(f"bare DBOS, {threads} at a time {rates[-1]:,.0f}/s")
-            ours.append(await throughput(client, count))
-    return statistics.median(ours) / max(map(statistics.median, bare.values()))
+            for sessions, rates in ours.items():
+                rates.append(await throughput(client, count, sessions))
+    best = max(map(statistics.median, bare.values()))
+    return {sessions: statistics.median(rates) / best for sessions, rates in ours.items()}
 
 
 def main() -> None:
@@ -161,9 +166,12 @@ def main() -> None:
         )
         workflows = write_workflows(project)
         server = stack.enter_context(reach_serve(project))
-        ratio = asyncio.run(measure(server.url, options.turns, workflows, database))
-    print(f"background turns run at {ratio:.0%} of the best bare rate; the floor is {FLOOR:.0%}")
-    raise SystemExit(ratio < FLOOR)
+        ratios = asyncio.run(measure(server.url, options.turns, workflows, database))
+    for sessions, ratio in ratios.items():
+        print(
+            f"in {sessions} sessions: {ratio:.0%} of the best bare rate; the floor is {FLOOR:.0%}"
+        )
+    raise SystemExit(min(ratios.values()) < FLOOR)
 
 
 if __name__ == "__main__":

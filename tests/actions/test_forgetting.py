@@ -1,5 +1,6 @@
 import asyncio
 import json
+from pathlib import Path
 
 from tests.support.servers import eventually
 
@@ -59,6 +60,23 @@ async def test_a_turn_forgotten_while_it_runs_starts_no_action(open_shop, backen
     await shop.ask()
     listed = await command("actions", "list", "-c", shop.root, "--format", "json")
     assert (listed.json, backend.requests) == ({"actions": []}, [])
+
+
+async def test_no_file_keeps_what_a_forgotten_turn_tried_to_record(open_shop, agents, command):
+    shop, reply, forgotten = await open_shop(), agents.answers["orders"], asyncio.Event()
+
+    async def forget_then_answer(body):
+        await command("forget", "--user", "u1", "-c", shop.root)
+        forgotten.set()
+        return reply(body)
+
+    agents.answers["orders"] = forget_then_answer
+    asking = asyncio.create_task(shop.ask("refund " + "private" * 2000))
+    while not asking.done():  # What is refused then shares a commit with what is not.
+        await forgotten.wait()
+        await shop.client.gateway.services.lease.renew()
+    files = filter(Path.is_file, (shop.root / ".reach").iterdir())
+    assert [file.name for file in files if b"private" in file.read_bytes()] == []
 
 
 async def test_deleting_spares_open_actions_and_recent_successes(open_shop, backend, command):

@@ -159,6 +159,18 @@ async def test_a_write_that_finds_no_room_in_time_expires(open_shop, backend):
     assert (action["status"], "rate limit" in action["error"]) == ("expired", True)
 
 
+async def test_a_flagged_reply_is_reviewed_once_its_action_is_settled(open_shop, backend, agents):
+    backend.on("refund", 500)
+    shop, reply = await open_shop(UNAPPROVED), agents.answers["orders"]
+    agents.answers["orders"] = lambda body: reply(body) | {"needs_review": True}
+    first = await shop.ask()
+    assert first["answer"].startswith("I cannot yet confirm")
+    await shop.decide(first["action_ids"][0], "settle", done=True)
+    assert (await shop.next_answer(first))["answer"].startswith("A colleague is checking")
+    [case] = (await shop.client.get("/v1/inbox", headers=bearer("approver"))).json()["cases"]
+    assert case["draft"]["text"] == "Your money is back."
+
+
 def with_precheck(backend):
     check = {"http": {"url": backend.url + "/order/{order_id}"}, "expect": "refundable"}
     return {"precheck": check | {"refusal": ["It is too late.", "已超过退款期限。"]}}
