@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import repeat
 from typing import Protocol
 
+import numpy as np
+
 from reach_cli.core.encoder import Encoder
 from reach_cli.routing.arrays import Arrays, Floats, under
 from reach_cli.routing.scores import Scores
@@ -18,6 +20,9 @@ from reach_cli.routing.semantic.noise import NoiseFilter
 from reach_cli.routing.semantic.space import Space
 
 _NOISE_DISCOUNT = 0.01
+# An agent must not get a text just for being the only one left. It needs these raw scores when
+# its rival has ruled the text out, and when no encoder can say that the text is about other things.
+_AFTER_EXCLUSION, _WITHOUT_ENCODER = 0.25, 0.1
 
 
 class Solver(Protocol):
@@ -85,14 +90,18 @@ class SemanticModel:
         evidence = self._reader.read(texts, words, cosines, raw)
         network = load_network(with_encoder=cosines is not None)
         probabilities = network.probabilities(evidence.features)
+        hints = self._hints.read(texts, cosines, raw)
         for index, text in enumerate(texts):
             if self._noise.is_noise(text):
                 probabilities[index] *= _NOISE_DISCOUNT
+            elif hints[index].landmark >= 0:
+                probabilities[index] *= _support(evidence.strengths[index], _AFTER_EXCLUSION)
+        if cosines is None:
+            probabilities *= _support(evidence.strengths, _WITHOUT_ENCODER)
         early = cosines is None and self.encoder is not None
         leaders = map(
             zip, evidence.columns.tolist(), probabilities.tolist(), evidence.strengths.tolist()
         )
-        hints = self._hints.read(texts, cosines, raw)
         return list(map(Scores.pack, margins(raw).tolist(), repeat(early), hints, leaders))
 
     @cached_property
@@ -105,3 +114,7 @@ class SemanticModel:
         from reach_cli.routing.semantic.local import LocalSolver, unpack
 
         return LocalSolver(unpack(arrays, self.corpus, len(self._vocabulary.hashes)))
+
+
+def _support(strengths: Floats, needed: float) -> Floats:
+    return np.clip(strengths / needed, _NOISE_DISCOUNT, 1)
