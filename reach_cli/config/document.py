@@ -48,6 +48,9 @@ class _Reader:
         return split_lines(self.text)
 
     def documents(self) -> list[Any]:
+        if max(map(self.text.count, "\n\r")) > bounds.YAML_LINES:
+            message = f"more than {bounds.YAML_LINES:,} lines"
+            raise self._refuse_at(Place(self.path), message, "split the file")
         self._refuse_controls()
         self._next = LOADER(self.text).get_event
         found = []
@@ -162,6 +165,10 @@ class _Reader:
 
     def _scalar(self, event: Any) -> Scalar:
         text, start, end = event.value, event.start_mark, event.end_mark
+        if len(text) > bounds.YAML_TEXT_CHARACTERS:
+            message = f"a text of more than {bounds.YAML_TEXT_CHARACTERS:,} characters"
+            point = self._point(start.line, start.column)
+            raise self._refuse_at(point, message, "shorten it, or close its quote")
         quoted = bool(event.style) or event.tag == _STANDARD_TAG + "str"
         if not quoted and not (text.isascii() and start.line == end.line and text[:1] != "-"):
             self._refuse_hidden_structure(event)

@@ -4,6 +4,10 @@ MIB = 1024 * 1024
 
 YAML_BYTES = 32 * MIB
 """One YAML file. Past any limit on YAML the file is refused, with the place."""
+YAML_LINES = 1_000_000
+"""Lines in one YAML file."""
+YAML_TEXT_CHARACTERS = 200_000
+"""One text in YAML, such as a description or a prompt."""
 YAML_DEPTH = 64
 """Levels of nesting in YAML."""
 YAML_VALUES = 500_000
@@ -50,6 +54,8 @@ LOG_UNPACKED_BYTES = 1024 * MIB
 """A gzipped log, unpacked. A plain one may have any size."""
 LOG_WORKBOOK_BYTES = 256 * MIB
 """An xlsx log, unpacked."""
+LOG_WORKBOOK_RATIO = 100
+"""How many times its own size an xlsx log may unpack to, once that is over 4 MiB."""
 LOG_JSON_VALUE_BYTES = 32 * MIB
 """One value of a JSON log."""
 LOG_ROW_BYTES = 1 * MIB

@@ -12,6 +12,7 @@ from reach_cli.offline.logs.row import Record
 from reach_cli.offline.logs.tables import Cells, NoHeader, under_header
 
 _EXCEL_ROWS = 1_048_576
+_HARMLESS_BYTES = 4 * bounds.MIB
 
 
 @contextmanager
@@ -28,17 +29,22 @@ def _as_workbook(source: str) -> Iterator[None]:
         ) from None
 
 
+def _refuse_bomb(parts: list[zipfile.ZipInfo], source: str) -> None:
+    """openpyxl holds styles and rows whole, at a hundred bytes of memory for each byte."""
+    plausible = bounds.LOG_WORKBOOK_RATIO * sum(part.compress_size for part in parts)
+    limit = min(bounds.LOG_WORKBOOK_BYTES, max(plausible, _HARMLESS_BYTES))
+    if sum(part.file_size for part in parts) > limit:
+        message = f"{source} unpacks to more than {limit // bounds.MIB} MiB"
+        raise TooLarge(message, help="save it as CSV")
+
+
 def read_workbook(
     stream: IO[bytes], source: str, remark: Callable[[str], None]
 ) -> Iterator[tuple[str, Iterator[Record]]]:
     from openpyxl import load_workbook
 
     with _as_workbook(source), warnings.catch_warnings(action="ignore"):
-        if sum(part.file_size for part in zipfile.ZipFile(stream).infolist()) > (
-            bounds.LOG_WORKBOOK_BYTES
-        ):
-            limit = bounds.LOG_WORKBOOK_BYTES // bounds.MIB
-            raise TooLarge(f"{source} unpacks to more than {limit} MiB", help="save it as CSV")
+        _refuse_bomb(zipfile.ZipFile(stream).infolist(), source)
         book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     headless = []
