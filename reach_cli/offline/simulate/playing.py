@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from reach_cli.config.extras import require_extra
 from reach_cli.config.scenario import Scenario
 from reach_cli.core.clock import SystemClock
 from reach_cli.offline.simulate.conversations import Conversation, play_log
@@ -29,7 +30,9 @@ async def open_setup(
     if channel:
         from reach_cli.offline.platforms.rehearsal import account_to_play
 
-        account_to_play(settings, channel)  # refuses before anything is stored
+        # Refuses before anything is stored.
+        if account_to_play(settings, channel)[1] == "email":
+            require_extra("email")
     async with open_store(root, settings, db or root / SIMULATE_DB, create=True) as traces:
         if db is None:
             await expire(traces, SystemClock.now(), settings.state.keep_traces)
