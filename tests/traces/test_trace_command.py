@@ -3,6 +3,7 @@ import json
 import pytest
 
 from reach_cli.offline.logs import Log
+from tests.support.projects import REPO
 from tests.support.ruled_shop import shop_files
 
 SCENARIO = """
@@ -135,3 +136,14 @@ def test_stats_count_attempts(reach, played):
     ]
     assert "50%" in reach("stats").out
     assert reach("stats", "--until=1h").out == "No turns.\n"
+
+
+def test_a_workflow_says_each_thing_once(reach, tmp_path):
+    sample, store = REPO / "sample_registry", ("--db", tmp_path / "played.db")
+    scenario = sample / "scenarios/refund_flow.yaml"
+    played = reach("simulate", scenario, "-c", sample, "--model", "none", *store)
+    assert "2 passed, 0 failed\n" in played.out
+    shown = reach("trace", "--last", *store).out
+    assert 'via rule "refund of a named order"' in shown
+    assert "refund_flow: completed" in shown and "run_ended" not in shown
+    assert reach("trace", "list", *store).out.count("(hop) ") == 2

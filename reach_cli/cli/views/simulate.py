@@ -47,7 +47,9 @@ def show_report(report: Report, *, verbose: bool, trace_options: str) -> None:
     unjudged = len(report.cases) - report.passed - report.failed
     counts = f"{report.passed:,} passed, {report.failed:,} failed"
     counts += f", {unjudged:,} unlabelled" if unjudged else ""
-    show(f"\n{counts} ({_turns(Counter(turn.status.value for turn in report.turns))})")
+    # Beside the verdicts, a turn that was scripted to fail would read as a failure of the run.
+    statuses = Counter(turn.status.value for turn in report.turns)
+    show(f"\n{counts}" + (f" ({_turns(statuses)})" if unjudged else ""))
     if report.turns and not report.failed:
         show(f"To see the last turn's steps: reach trace --last{trace_options}")
 

@@ -14,6 +14,8 @@ from reach_cli.core.results import Trace, TurnList, TurnSummary
 _COLOURS = {"completed": "green", "failed": "red", "partial": "red", "unknown": "red"}
 _NOT_DETAILS = ("event", "at", "turn_id", "run_id", "duration_ms")
 _LONGEST_TEXT = 400
+# The turn's heading and the run's last step already say what these do.
+_BOOKKEEPING = ("run_ended", "settled")
 
 Event = Mapping[str, Any]
 
@@ -49,7 +51,7 @@ def show_turns(found: TurnList) -> None:
                 turn.agent,
                 None if turn.confidence is None else f"{turn.confidence:.2f}",
                 duration(turn.duration_ms),
-                one_line(turn.query, 48),
+                one_line(f"(hop) {turn.query}" if turn.parent_turn_id else turn.query, 48),
             )
             for turn in found.turns
         ),
@@ -71,7 +73,8 @@ def show_trace(trace: Trace) -> None:
             parent = branches.get(turn.parent_turn_id or "", root)
             branches[turn.turn_id] = parent.add(_heading(turn))
             began[turn.turn_id] = began.get(turn.parent_turn_id or "", event["at"])
-        _add_step(branches[turn.turn_id], event, turn, began[turn.turn_id])
+        if event["event"] not in _BOOKKEEPING:
+            _add_step(branches[turn.turn_id], event, turn, began[turn.turn_id])
     for turn_id, branch in branches.items():
         _add_outcome(branch, turns[turn_id], trace)
     console().print(root)
@@ -122,9 +125,10 @@ def _describe(event: Event, turn: TurnSummary) -> list[str]:
                 return [f'{step}"{turn.query}", from {turn.caller}']
             return [f'"{turn.query}"' if turn.query else "no message", _pairs(who)]
         case "route":
-            why = f": {event['reason']}" if event["reason"] else ""
+            via, reason = event["via"], event["reason"] or ""
+            how = reason if reason.startswith(f"{via} ") else ": ".join(filter(None, (via, reason)))
             return [
-                f"{_target(event)}, {event['confidence']:.2f} via {event['via']}{why}",
+                f"{_target(event)}, {event['confidence']:.2f} via {how}",
                 *(f"{each['confidence']:.2f} {_target(each)}" for each in event["candidates"]),
                 f"registry {event['registry_version']}",
             ]
@@ -148,6 +152,9 @@ def _describe(event: Event, turn: TurnSummary) -> list[str]:
             why = f": {event['reason']}" if event.get("reason") else ""
             target = _target({"agent": event["to"], "capability": event.get("capability")})
             return [f"{event['agent']} -> {target}{why}"]
+        case "workflow":
+            rest = {name: event.get(name) for name in ("by", "steps", "error")}
+            return [f"{event['workflow']}: {event['status']}", _pairs(rest)]
         case "step":
             seen = [
                 f"{verb} {' '.join(f'{key}@{version}' for key, version in event[verb].items())}"
