@@ -97,9 +97,9 @@ class _Calls:
         later = {"background": background, "callback_url": callback_url}
         return self._post(Answer, "/v1/agent/chat", message=message, **later, **options)
 
-    def _turn(self, turn_id: str) -> _Call[Answer]:
-        """A turn's answer as it stands now."""
-        return self._get(Answer, f"/v1/turns/{_segment(turn_id)}")
+    def _turn(self, turn_id: str, *, wait: float | None = None) -> _Call[Answer]:
+        """A turn's answer as it stands now, or within `wait` seconds if it is still pending."""
+        return self._get(Answer, f"/v1/turns/{_segment(turn_id)}", wait=wait)
 
     def _feedback(
         self,
@@ -160,7 +160,8 @@ class _Calls:
 
     def _post(self, result: type[T], path: str, /, **body: Any) -> _Call[T]:
         key = body.pop("idempotency_key", None)
-        headers = _given({"Content-Type": "application/json", "Idempotency-Key": key})
+        fields = _given({"Content-Type": "application/json", "Idempotency-Key": key})
+        headers = httpx.Headers(fields, encoding="utf-8")
         content = orjson.dumps(_given(body))
         return _Call(
             self._http.build_request("POST", path, content=content, headers=headers), result
@@ -310,8 +311,12 @@ def _connection(url: str, api_key: str | None, timeout: float) -> dict[str, Any]
     if base.scheme not in ("http", "https") or not base.host:
         raise ReachError(f'"{redact(url)}" is not a URL', help=f"write it as in {DEFAULT_URL}")
     key = (api_key or os.environ.get("REACH_API_KEY", "")).strip()
+    if not (key.isascii() and key.isprintable()):
+        cure = "copy it again, without curly quotes or a line break"
+        raise ReachError("the API key has a character that no header can carry", help=cure)
     return {
-        "base_url": base,
+        # OpenAI's clients take this server's URL with /v1, so people write it here too.
+        "base_url": base.copy_with(path=base.path.rstrip("/").removesuffix("/v1")),
         "headers": {"Authorization": f"Bearer {key}"} if key else {},
         "timeout": httpx.Timeout(timeout, connect=min(timeout, 5)),
         # A proxy from the environment cannot reach this machine's own server.

@@ -177,3 +177,29 @@ async def test_an_action_is_listed_and_decided(connect, project, agents):
         with pytest.raises(ApiError) as caught:
             await client.settle(wanted.action_ids[0], done=False)
         assert caught.value.status == 409
+
+
+async def test_a_background_turn_can_be_waited_for(connect, server, agents):
+    async def slowly(request):
+        await asyncio.sleep(0.2)
+        return {"reply_text": "Tomorrow."}
+
+    agents.answers["orders"] = slowly
+    client = connect(server.url, api_key=KEY)
+    pending = await client.chat("my parcel", background=True)
+    assert pending.status == "pending"
+    assert (await client.turn(pending.turn_id, wait=20)).answer == "Tomorrow."
+
+
+@pytest.mark.parametrize("ending", ["/", "/v1", "/v1/"])
+async def test_urls_and_idempotency_keys_as_people_write_them(connect, server, ending):
+    send = partial(connect(server.url + ending, api_key=KEY).chat, "my parcel")
+    first = await send(idempotency_key="订单-1")
+    assert first == await send(idempotency_key="订单-1") != await send(idempotency_key="退款-1")
+
+
+@pytest.mark.parametrize("key", ["“secret”", "secret\nmore"])
+def test_a_key_that_cannot_be_sent_is_refused_unshown(key):
+    with pytest.raises(ReachError, match="API key") as refusal:
+        Client(api_key=key)
+    assert "secret" not in str(refusal.value)
