@@ -6,11 +6,12 @@ import pytest
 import yaml
 
 from docs.reference import generate
+from reach_cli.config.complaints import models_in
 from reach_cli.config.declaration import keys_of
 from reach_cli.config.document import read_yaml
 from reach_cli.config.schema import FILE_KINDS
 from reach_cli.config.validation import MISSING_KEY, read_declarations
-from tests.support.manual import blocks
+from tests.support.manual import PAGES, blocks
 
 LINT_PAGE = "docs/reference/lint-codes.md"
 REQUIRED = {
@@ -65,3 +66,19 @@ def test_a_lint_code_shows_real_settings(text):
             part = yaml.safe_dump(yaml.safe_load(entry)[0]) if fields is not document else entry
             faults = [read_declarations(kind, part, "example.yaml")[1] for kind in kinds]
             assert any(all(f.code == MISSING_KEY for f in each) for each in faults), (entry, faults)
+
+
+def is_setting(dotted):
+    kinds = [FILE_KINDS["settings"]]
+    for key in dotted.split("."):
+        fields = [keys_of(kind)[key] for kind in kinds if key in keys_of(kind)]
+        kinds = [kind for field in fields for kind in models_in(field.annotation)]
+    return bool(fields)
+
+
+def test_settings_named_in_prose_exist():
+    sections = "|".join(keys_of(FILE_KINDS["settings"]))
+    spans = (span for each in PAGES for span in each.spans)
+    named = {found[0] for span in spans if (found := re.match(rf"({sections})(\.\w+)+", span))}
+    assert "server.drain_timeout" in named
+    assert {name for name in named if not is_setting(name)} <= {"state.db.jobs"}  # a file
