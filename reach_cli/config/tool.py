@@ -134,7 +134,7 @@ class Precheck(Question):
 class StatusLookup(Question):
     done: JmesPath = Field(description="JMESPath that holds if the write took effect.")
     absent: JmesPath | None = Field(None, description="JMESPath that holds if it never arrived.")
-    wait: Seconds = Field(10, description="How long a write may still land after its timeout.")
+    wait: Seconds = Field(300, description="How long a write may still land after its timeout.")
 
 
 class OAuth(Declaration):

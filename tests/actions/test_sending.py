@@ -68,12 +68,13 @@ async def test_what_each_answer_leads_to(open_shop, backend, idempotent, answers
         ([hang_up, OK], [404], "unknown", 1),
         ([hang_up, OK], [{"state": "none"}], "success", 2),
         ([hang_up], [{"state": "none"}], "failed", 3),
+        ([hang_up], [*[{"state": "none"}] * 6, DONE], "success", 1),
         ([hang_up], [{"state": "processing"}, DONE], "success", 1),
         ([hang_up], [{"state": "processing"}], "unknown", 1),
         ([hang_up], [respond(200, b"<html>log in")], "unknown", 1),
         ([hang_up], [500], "unknown", 1),
     ],
-    ids=["done", "late", "404", "absent", "never", "slow", "stuck", "html", "down"],
+    ids=["done", "late", "404", "absent", "never", "a minute", "slow", "stuck", "html", "down"],
 )
 async def test_a_write_in_doubt_is_looked_up(open_shop, backend, answers, lookups, status, sent):
     backend.on("refund", *answers)

@@ -14,6 +14,7 @@ from reach_cli.tools.results import trimmed
 
 MOST_LOOKUPS = 5
 _FIRST_WAIT_SECONDS = 1
+_LOOKUP_GAP_SECONDS = 10
 
 
 def claimed(action: Action, tool: Tool, owner: str, now: float) -> None:
@@ -80,7 +81,7 @@ def stop_sending(action: Action, tool: Tool, status: ActionStatus, why: str, now
 def found_absent(action: Action, asked_at: float, now: float) -> None:
     progress = action.progress
     if asked_at < progress.lands_by:
-        action.due_at = progress.lands_by
+        action.due_at = min(progress.lands_by, now + _LOOKUP_GAP_SECONDS)
     elif progress.sender_may_wake:
         why = "it has not arrived, but the replica that claimed it may only be paused"
         action.end(ActionStatus.UNKNOWN, now, why)
@@ -94,7 +95,7 @@ def found_absent(action: Action, asked_at: float, now: float) -> None:
 def lookup_unclear(action: Action, tool: Tool, error: ReachError, now: float) -> None:
     action.progress.lookups += 1
     if action.progress.lookups < MOST_LOOKUPS:
-        action.due_at = now + max(_grace(tool), error.retry_after or 0)
+        action.due_at = now + max(min(_grace(tool), _LOOKUP_GAP_SECONDS), error.retry_after or 0)
     else:
         action.end(ActionStatus.UNKNOWN, now, f"{action.error}; then {redact(error.message)}")
 
