@@ -30,10 +30,14 @@ def in_batches(
         return
     # Only a few wait in the pool's queue, so that a long build does not hold up live queries.
     running: deque[tuple[list[str], Future[T]]] = deque()
-    for batch in batches:
-        running.append((batch, _pool().submit(work, batch)))
-        if len(running) > 2 * CORES:
-            done, future = running.popleft()
+    try:
+        for batch in batches:
+            running.append((batch, _pool().submit(work, batch)))
+            if len(running) > 2 * CORES:
+                done, future = running.popleft()
+                yield done, future.result()
+        for done, future in running:
             yield done, future.result()
-    for done, future in running:
-        yield done, future.result()
+    finally:
+        for _, future in running:
+            future.cancel()

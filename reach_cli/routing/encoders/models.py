@@ -71,10 +71,6 @@ def _is_whole(compiled: Path) -> bool:
 def _compile_once(name: str, fetch: Callable[[], Path], compiled: Path, progress: Progress) -> None:
     from filelock import FileLock
 
-    from reach_cli.routing.encoders.bert_graph import write_graph
-    from reach_cli.routing.encoders.checkpoint import read_checkpoint
-
-    draft = compiled.with_suffix(".draft")
     try:
         compiled.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(compiled.with_suffix(".lock")):
@@ -82,14 +78,7 @@ def _compile_once(name: str, fetch: Callable[[], Path], compiled: Path, progress
                 return
             folder = fetch()
             progress("Compiling the model", 0, 1)
-            checkpoint = read_checkpoint(folder)
-            draft.mkdir(exist_ok=True)
-            (draft / GRAPH).write_bytes(write_graph(checkpoint))
-            words = checkpoint.weights["embeddings.word_embeddings.weight"]
-            np.save(draft / WORDS, words.astype(np.float16))
-            write_tokenizers(folder, draft)
-            shutil.rmtree(compiled, ignore_errors=True)
-            draft.rename(compiled)
+            _compile(folder, compiled)
             progress("Compiling the model", 1, 1)
     except ValueError as error:
         raise ModelUnavailable(name, str(error)) from None
@@ -100,3 +89,21 @@ def _compile_once(name: str, fetch: Callable[[], Path], compiled: Path, progress
             f'cannot keep the model "{name}" in {compiled.parent}: {error.strerror or error}',
             help="set REACH_CACHE_DIR to a folder that you can write to, or use --model none",
         ) from None
+
+
+def _compile(folder: Path, compiled: Path) -> None:
+    from reach_cli.routing.encoders.bert_graph import write_graph
+    from reach_cli.routing.encoders.checkpoint import read_checkpoint
+
+    checkpoint = read_checkpoint(folder)
+    draft = compiled.with_suffix(".draft")
+    try:
+        draft.mkdir(exist_ok=True)
+        (draft / GRAPH).write_bytes(write_graph(checkpoint))
+        words = checkpoint.weights["embeddings.word_embeddings.weight"]
+        np.save(draft / WORDS, words.astype(np.float16))
+        write_tokenizers(folder, draft)
+        shutil.rmtree(compiled, ignore_errors=True)
+        draft.rename(compiled)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

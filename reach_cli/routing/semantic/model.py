@@ -117,4 +117,5 @@ class SemanticModel:
 
 
 def _support(strengths: Floats, needed: float) -> Floats:
-    return np.clip(strengths / needed, _NOISE_DISCOUNT, 1)
+    shares: Floats = np.clip(strengths / needed, _NOISE_DISCOUNT, 1)
+    return shares
