@@ -41,7 +41,9 @@ def build_app(site: Site) -> ASGIApp:
             await router.app(scope, receive, send)
         except HTTPException as error:
             detail = f"there is no {scope.get('method')} at this path"
-            failure = Failure(error.status_code, "no_endpoint", detail, "see /openapi.json")
+            allowed = (error.headers or {}).get("Allow")
+            cure = f"use {allowed}" if allowed else "see /openapi.json"
+            failure = Failure(error.status_code, "no_endpoint", detail, cure)
             response = problem_response(failure, new_trace_id())
             response.headers.update(error.headers or {})
             await response(scope, receive, send)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import Path
 
+from reach_cli.config.extras import require_extras
 from reach_cli.config.registry import Registry
 from reach_cli.config.settings import ApiKey
 from reach_cli.core.logs import log, warn
@@ -51,6 +52,7 @@ class Site:
     async def prepare(self, registry: Registry) -> tuple[Keyring, Router]:
         """What serving a registry takes. Raises if it cannot be served."""
         keyring = Keyring(registry, self._host, self._extra_keys)
+        require_extras(registry)
         check_exportable(registry.settings.observability.otlp)
         return keyring, await compile_router(registry, self.model)
 

@@ -193,6 +193,7 @@ async def test_a_read_only_key_changes_nothing_whatever_its_role(shop):
 async def test_every_endpoint_is_described_and_unknown_paths_are_problems(shop):
     async with served(shop()) as server:
         paths = (await server.get("/openapi.json")).json()["paths"]
+        assert (await server.get("/")).headers["location"] == "console"
         missing, wrong_method = await server.get("/nope"), await server.get("/v1/route")
     assert {"/v1/route", "/v1/agent/chat", "/v1/chat/completions"} <= set(paths)
     assert all(operation["summary"] for path in paths.values() for operation in path.values())
@@ -201,3 +202,4 @@ async def test_every_endpoint_is_described_and_unknown_paths_are_problems(shop):
         assert set(content) == {"application/json", "text/event-stream"}
     assert paths["/v1/route"]["post"]["security"] == []
     assert (missing.json()["status"], wrong_method.json()["status"]) == (404, 405)
+    assert wrong_method.json()["help"] == "use POST"

@@ -33,6 +33,7 @@ def serve(
     from reach_cli.cli.event_loop import run_async
     from reach_cli.cli.log_lines import start_logging
     from reach_cli.cli.output import note
+    from reach_cli.config.extras import require_extras
     from reach_cli.config.settings import ApiKey
     from reach_cli.offline.remote.live import live_registry
     from reach_cli.routing.build import build_router
@@ -48,7 +49,9 @@ def serve(
         key = secrets.token_urlsafe(24)
         keys.append(ApiKey.model_validate({"key": key, "caller": "*", "role": "admin"}))
         note(f"This demo's API key: {key}")
-    Keyring(registry, host, keys)  # refuses before the port is opened or a model loaded
+    # These refuse before the port is opened or a model loaded.
+    Keyring(registry, host, keys)
+    require_extras(registry)
     router = build_router(registry, model=model)
     with serving.listen(host, settings.port if port is None else port) as listener:
         start_logging(settings.log_format)

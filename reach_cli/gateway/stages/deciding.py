@@ -16,6 +16,11 @@ from reach_cli.routing import reasons
 _SENTENCE_END = re.compile(r"。|\.(?:\s|$)|\n")
 _SORRY = ("Sorry, I am not sure who can help with that.", "抱歉，我不确定该由谁来处理这个问题。")
 _PICK = ("Reply with a number if you meant one of these:", "如果是以下问题，请回复序号：")
+_MENU = (
+    "I can help with these, for example; reply with a number:",
+    "我可以处理以下这类问题，请回复序号：",
+)
+_FAR_FETCHED = 0.05
 _ALSO = ("You also asked about:", "您还提到了：")
 _ALSO_PICK = (
     "You also asked about this; reply with its number:",
@@ -71,7 +76,8 @@ async def refuse_unrouted(run: Run) -> None:
     chinese = is_chinese(run.text)
     lines = [fallback.message or _SORRY[chinese]]
     if decision.candidates:
-        lines += [_PICK[chinese], *_numbered(run.registry, decision.candidates, chinese)]
+        heading = _PICK if decision.candidates[0].confidence >= _FAR_FETCHED else _MENU
+        lines += [heading[chinese], *_numbered(run.registry, decision.candidates, chinese)]
     if fallback.action == "human" and decision.reason != reasons.FORBIDDEN:
         run.wants_human = "fallback"
     run.end(Status.REFUSED, "\n".join(lines))

@@ -66,6 +66,12 @@ def _file(call: Call, name: str) -> Response:
     return Response(content, 200, headers, _MEDIA_TYPES[Path(name).suffix])
 
 
+@endpoint("GET", "/", role=None)
+async def home(call: Call) -> Response:
+    """Leads a browser to the console."""
+    return RedirectResponse("console")
+
+
 @endpoint("GET", "/console", role=None)
 async def console(call: Call) -> Response:
     """The console, for a browser."""
@@ -86,4 +92,4 @@ async def me(call: Call) -> Identity:
     return Identity(who.name, who.role, who.read_only, who.tenant, not call.site.keyring.is_open)
 
 
-ENDPOINTS = (console, console_file, me)
+ENDPOINTS = (home, console, console_file, me)
