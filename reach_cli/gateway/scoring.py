@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 from cachetools import LRUCache
@@ -12,9 +13,7 @@ from reach_cli.routing.router import Router
 from reach_cli.routing.scores import Scores
 
 _CACHED_TEXTS = 20_000
-_BATCH = 64
-_BUSY_BATCH = 4
-_JOIN_SECONDS = 0.003
+_SMALLEST_SHARE, _LARGEST_BATCH = 8, 64
 _THREADS = ThreadPoolExecutor(CORES, "reach-score")
 
 
@@ -27,8 +26,6 @@ class Scorer:
         self._waiting: dict[bytes, list[asyncio.Future[Scores]]] = {}
         self._queue: list[tuple[bytes, str]] = []
         self._workers: set[asyncio.Task[None]] = set()
-        self._in_hand = 0
-        self._gathering = asyncio.Lock()
 
     async def decide(self, text: str, context: RoutingContext) -> Decision:
         router = self.router
@@ -49,35 +46,27 @@ class Scorer:
 
     async def _work(self) -> None:
         try:
-            while batch := await self._next_batch():
+            while batch := self._next_batch():
                 await self._score(batch)
         finally:
             self._workers.difference_update({asyncio.current_task()})
 
-    async def _next_batch(self) -> list[tuple[bytes, str]]:
-        """Under load it waits for a batch to fill, since each text in a small one costs more."""
-        async with self._gathering:
-            seen = 0
-            while self._in_hand >= _BUSY_BATCH and seen < len(self._queue) < self._in_hand:
-                seen = len(self._queue)
-                await asyncio.sleep(_JOIN_SECONDS)
-            share = len(self._queue) if self._in_hand else -(-len(self._queue) // CORES)
-            size = min(max(share, _BUSY_BATCH), _BATCH)
-            batch, self._queue = self._queue[:size], self._queue[size:]
-            return batch
+    def _next_batch(self) -> list[tuple[bytes, str]]:
+        """Under load one share more than there are cores, so that one is always ready to go."""
+        share = math.ceil(len(self._waiting) / (CORES + 1))
+        size = min(max(share, _SMALLEST_SHARE), _LARGEST_BATCH)
+        batch, self._queue = self._queue[:size], self._queue[size:]
+        return batch
 
     async def _score(self, batch: list[tuple[bytes, str]]) -> None:
         keys, texts = zip(*batch, strict=True)
         failure = None
-        self._in_hand += len(batch)
         try:
             loop = asyncio.get_running_loop()
             scores = await loop.run_in_executor(_THREADS, self.router.score, texts)
             self._known.update(zip(keys, scores, strict=True))
         except Exception as error:
             failure = error
-        finally:
-            self._in_hand -= len(batch)
         for key in keys:
             for result in self._waiting.pop(key):
                 if result.done():
