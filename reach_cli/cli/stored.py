@@ -1,20 +1,18 @@
 """For the commands that work on a project's store."""
 
+import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from reach_cli.cli.options import Format
+from reach_cli.cli.options import HERE, Format
 
 if TYPE_CHECKING:
-    from reach_cli.core.action import Action
     from reach_cli.core.store import Store
-    from reach_cli.core.workflow_run import WorkflowRun
 
 T = TypeVar("T")
-Viewed = TypeVar("Viewed", "Action", "WorkflowRun")
 
 ByOption = Annotated[str | None, typer.Option(help="Who does it; your login name when absent.")]
 LimitOption = Annotated[int, typer.Option(min=1, max=10**9, help="At most this many.")]
@@ -34,26 +32,33 @@ def with_store(config: Path, db: Path | None, work: Callable[["Store"], Awaitabl
     return asyncio.run(run())
 
 
-def show_newest(
+def show_listing(
     name: str,
-    found: Sequence[Viewed],
+    found: Sequence[T],
     limit: int,
     output: Format,
-    show: Callable[[Sequence[Viewed]], None],
+    show: Callable[[Sequence[T]], None],
     *,
-    filtered: bool,
+    empty: str,
+    view: Callable[[T], object] = lambda each: each,
 ) -> None:
     """`found` holds one more than `limit` if there are more."""
     from reach_cli.cli.output import note, show_json
 
     if output is Format.JSON:
-        show_json({name: [each.view() for each in found[:limit]]})
+        show_json({name: [view(each) for each in found[:limit]]})
     elif found:
         show(found[:limit])
     else:
-        note(f"No {name} match." if filtered else f"There are no {name} yet.")
+        note(empty)
     if found[limit:]:
         note(f"There are more than these {limit}; raise --limit to see them.")
+
+
+def same_store(config: Path, db: Path | None) -> str:
+    """The options that make a suggested command work on the store that this one did."""
+    given = (("-c", config != HERE and config), ("--db", db))
+    return "".join(f" {option} {shlex.quote(str(path))}" for option, path in given if path)
 
 
 def decider(by: str | None) -> str:

@@ -105,7 +105,7 @@ async def test_the_commands_need_no_server(shop, reach, outside):
     run = by_step(failed.json)
     assert (failed.code, run["statuses"]) == (1, {"a": "completed", "b": "failed"})
     assert run["id"] in (await workflow("list", "--status", "failed")).out
-    assert "reach workflow retry" in (await workflow("show", run["id"][:-4])).out
+    assert f"reach workflow retry {run['id']} -c " in (await workflow("show", run["id"][:-4])).out
     outside.answers["past"] = {"said": "\x1b[2J"}
     retried = await workflow("retry", run["id"])
     assert (retried.code, "\x1b" in retried.out, "b@1" in retried.out) == (0, False, True)

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
-from reach_cli.cli.stored import ByOption, LimitOption, UserFilter, decider, show_newest, with_store
+from reach_cli.cli.stored import (
+    ByOption,
+    LimitOption,
+    UserFilter,
+    decider,
+    same_store,
+    show_listing,
+    with_store,
+)
 from reach_cli.core.action import Action, ActionStatus
 from reach_cli.core.errors import ReachError
 
@@ -40,7 +48,10 @@ def list_actions(
 
     only = {"status": status and status.value, "tool": tool, "user_id": user}
     found = _with_records(config, db, lambda records: records.newest(limit + 1, **only))
-    show_newest("actions", found, limit, output, show_actions, filtered=any(only.values()))
+    empty = "No actions match." if any(only.values()) else "There are no actions yet."
+    show_listing(
+        "actions", found, limit, output, show_actions, empty=empty, view=lambda it: it.view()
+    )
 
 
 def show(
@@ -55,7 +66,8 @@ def show(
     Example:
       reach actions show a_1a2b3c4d5e6f
     """
-    _report(_with_records(config, db, lambda records: records.find(action_id)), output)
+    found = _with_records(config, db, lambda records: records.find(action_id))
+    _report(found, output, same_store(config, db))
 
 
 def approve(
@@ -202,14 +214,14 @@ def _decide(
     return _with_records(config, db, decide)
 
 
-def _report(action: Action, output: Format) -> None:
+def _report(action: Action, output: Format, options: str = "") -> None:
     from reach_cli.cli.output import show_json
     from reach_cli.cli.views.actions import show_action
 
     if output is Format.JSON:
         show_json(action.view())
     else:
-        show_action(action)
+        show_action(action, options)
 
 
 def register(app: typer.Typer) -> None:

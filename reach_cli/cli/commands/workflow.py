@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
-from reach_cli.cli.stored import ByOption, LimitOption, UserFilter, decider, show_newest, with_store
+from reach_cli.cli.stored import (
+    ByOption,
+    LimitOption,
+    UserFilter,
+    decider,
+    same_store,
+    show_listing,
+    with_store,
+)
 
 if TYPE_CHECKING:
     from reach_cli.config.registry import Registry
@@ -94,7 +102,8 @@ def list_runs(
         raise ReachError(f'no run can be "{status}"', help=f"use one of: {', '.join(RunStatus)}")
     only = {"workflow": workflow, "status": status, "user_id": user}
     found = with_store(config, db, lambda store: Runs(store).newest(limit + 1, **only))
-    show_newest("runs", found, limit, output, show_runs, filtered=any(only.values()))
+    empty = "No runs match." if any(only.values()) else "There are no runs yet."
+    show_listing("runs", found, limit, output, show_runs, empty=empty, view=lambda it: it.view())
 
 
 def show(
@@ -228,7 +237,7 @@ def _report(
             if output is Format.JSON:
                 show_json(found.view() | {"blackboard": blackboard})
             else:
-                show_run(found, blackboard)
+                show_run(found, blackboard, same_store(config, db))
             if found.finished_at is None and not await is_served(store):
                 note("No server is running on this store; the run goes on under `reach serve`.")
         return found

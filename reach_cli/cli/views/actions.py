@@ -25,7 +25,7 @@ def show_actions(actions: Sequence[Action]) -> None:
         )
 
 
-def show_action(action: Action) -> None:
+def show_action(action: Action, options: str) -> None:
     """Whole, and as JSON, so that no value can pass for a line of its own."""
     view = action.view()
     history = view.pop("history")
@@ -37,4 +37,4 @@ def show_action(action: Action) -> None:
     for entry in history:
         show(f"{entry['at']}  {entry['step']}" + (f" by {entry['by']}" if "by" in entry else ""))
     if action.status in _NEXT_STEP:
-        show("\n" + _NEXT_STEP[action.status].format(action.id))
+        show("\n" + _NEXT_STEP[action.status].format(action.id) + options)

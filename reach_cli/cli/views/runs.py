@@ -16,7 +16,7 @@ _NEXT = {
 
 def show_runs(runs: Sequence[WorkflowRun]) -> None:
     show_table(
-        ("run", "workflow", "status", "started", "user", "at"),
+        ("run", "workflow", "status", "started", "user", "detail"),
         (
             (
                 run.run_id,
@@ -36,7 +36,7 @@ def _under_way(run: WorkflowRun) -> str:
     return ", ".join(f"{step} {state.status}" for step, state in steps if state.status.is_under_way)
 
 
-def show_run(run: WorkflowRun, blackboard: Sequence[Entry]) -> None:
+def show_run(run: WorkflowRun, blackboard: Sequence[Entry], options: str) -> None:
     show(f"{run.workflow} {run.run_id}: {run.status}")
     show_table(
         ("step", "status", "attempt", "took", "read", "detail"),
@@ -57,10 +57,12 @@ def show_run(run: WorkflowRun, blackboard: Sequence[Entry]) -> None:
             ("blackboard", "written by", "value"),
             ((f"{e.key}@{e.version}", e.step, one_line(as_text(e.value), 100)) for e in blackboard),
         )
-    for label, text in (("answer", run.answer), ("error", run.error), *_next_steps(run)):
+    for label, text in (("answer", run.answer), ("error", run.error)):
         if text:
             show(f"{label}: {text}")
-    show(f"trace: reach trace {run.trace_id}")
+    for command in _next_commands(run):
+        show(f"next: {command}{options}")
+    show(f"trace: reach trace {run.trace_id}{options}")
 
 
 def _took(state: StepState) -> str:
@@ -69,11 +71,11 @@ def _took(state: StepState) -> str:
     return duration((state.finished_at - state.started_at) * 1000)
 
 
-def _next_steps(run: WorkflowRun) -> list[tuple[str, str]]:
+def _next_commands(run: WorkflowRun) -> list[str]:
     if run.status in (RunStatus.FAILED, RunStatus.EXPIRED):
-        return [("next", f"reach workflow retry {run.parent_id or run.run_id}")]
+        return [f"reach workflow retry {run.parent_id or run.run_id}"]
     return [
-        ("next", _NEXT[state.status].format(state.waits_for))
+        _NEXT[state.status].format(state.waits_for)
         for state in run.steps.values()
         if state.status in _NEXT
     ]
