@@ -187,7 +187,8 @@ def _has_settings(text: str, name: str) -> bool:
 
 
 def _unreadable(error: ReachError, name: str) -> Diagnostic:
-    return Diagnostic(BAD_YAML, Severity.ERROR, error.message, Place(name), error.help)
+    place = error.place or Place(name)
+    return Diagnostic(BAD_YAML, Severity.ERROR, error.message, place, error.help)
 
 
 def _of_kind(

@@ -1,19 +1,17 @@
 """Bytes to text, for every file that people bring."""
 
-import math
-import re
 from dataclasses import dataclass
 
-from charset_normalizer import from_bytes
+import chardet
 
 from reach_cli.core.errors import Invalid
 from reach_cli.core.place import Place
 
-# What editors and spreadsheets write for English and Chinese. More would only add wrong guesses.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
-_MOST_CHAOS = 0.2
-# The library samples, and would miss the one Chinese keyword in a page of English.
-_LONG_ASCII = re.compile(rb"([ -~\r\n]{20})[ -~\r\n]+(?=[ -~\r\n]{20})")
+SAVE_AS_UTF8 = 'save the file as UTF-8 (in Excel: "CSV UTF-8")'
+# No Windows-1252: any bytes are valid in it, so Chinese would pass as accented letters.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030"]
+# Named so that it does not pass as GB18030; not read, since Windows-1252 would pass as it.
+_BIG5 = "big5hkscs"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,23 +24,20 @@ class Decoded:
 
 def decode(content: bytes, name: str) -> Decoded:
     """`name` says which file this is, should it not be text."""
-    encoding = encoding_of(content, name)
-    return Decoded(content.decode(encoding), encoding)
+    encoding = encoding_of(content)
+    try:
+        return Decoded(content.decode(encoding), encoding)
+    except UnicodeDecodeError as error:
+        place = Place(name, content.count(b"\n", 0, error.start) + 1)
+        raise Invalid(f"{name} is not text in UTF-8", help=SAVE_AS_UTF8, place=place) from None
 
 
-def encoding_of(content: bytes, name: str) -> str:
-    matches = from_bytes(
-        _LONG_ASCII.sub(rb"\1", content),
-        cp_isolation=_ENCODINGS,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    )
-    # Valid UTF-8 is UTF-8, however odd its emoji and punctuation look.
-    best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-    if best is None or (best.encoding != "utf_8" and not best.bom and best.chaos > _MOST_CHAOS):
-        raise Invalid(
-            f"{name} is not text in UTF-8, UTF-16, GB18030 or Windows-1252",
-            help="save it as UTF-8",
-            place=Place(name),
-        )
-    return "utf_8_sig" if best.encoding == "utf_8" and best.bom else best.encoding
+def encoding_of(content: bytes) -> str:
+    """UTF-8 unless the bytes show another; whoever decodes them reports those that do not fit."""
+    found = chardet.detect(
+        content,
+        include_encodings=[*_ENCODINGS, _BIG5],
+        no_match_encoding="utf-8",
+        compat_names=False,
+    )["encoding"]
+    return found if found in _ENCODINGS else "utf-8"

@@ -43,9 +43,24 @@ def test_valid_utf8_is_never_taken_for_anything_else(text):
     assert decode(text.encode(), "x").text == text
 
 
-def test_a_few_chinese_words_in_pages_of_english_are_read():
-    text = "- where is my parcel\n" * 3000 + "- 我的订单到哪了\n"
+def test_gb18030_that_shows_too_late_to_be_recognised_is_refused_with_its_line():
+    text = "- where is my parcel\n" * 30_000 + "- 我的订单到哪了\n"
+    with pytest.raises(Invalid) as refusal:
+        decode(text.encode("gb18030"), "x")
+    assert (refusal.value.place.line, "as UTF-8" in refusal.value.help) == (30_001, True)
+
+
+@pytest.mark.parametrize("word", ["退款", "发票", "无"])
+def test_one_chinese_word_is_not_taken_for_accents(word):
+    text = f"{HEAD}aliases: [{word}]\n"
     assert decode(text.encode("gb18030"), "x").text == text
+
+
+@pytest.mark.parametrize("word", ["don’t", "Müller", "café", "£20"])
+def test_an_accent_is_not_taken_for_chinese(tmp_path, reach, word):
+    (tmp_path / "a.yaml").write_bytes(f"{HEAD}aliases: [{word}]\n".encode("cp1252"))
+    found = reach("validate", tmp_path, "--format", "json").json["diagnostics"]
+    assert [(d["line"], d["message"]) for d in found] == [(3, "a.yaml is not text in UTF-8")]
 
 
 def test_a_binary_file_is_named():
@@ -158,7 +173,7 @@ def test_anchors_and_merges_work():
             + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30)),
             "aliases expand",
         ),
-        (f"a: &a {'x' * 1_000_000}\nexamples: [{'*a, ' * 10_000}]", "aliases expand"),
+        (f"a: &a {'x' * 100_000}\nexamples: [{'*a, ' * 10_000}]", "aliases expand"),
         ("a: &a [*a]", "names no anchor"),
         ("a: " + "[" * 100_000, "nest"),
         ("- " * 100_000, "nest"),

@@ -149,6 +149,13 @@ def test_a_routers_own_choice_is_no_label(read):
     assert rows[0].expected_agent is None
 
 
+def test_a_column_that_was_taken_for_the_label_is_named_with_the_cure(read, project):
+    registry = load_registry(project({"agents/a.yaml": {"name": "a", "capabilities": ["a.b"]}}))
+    with pytest.raises(ReachError) as refusal:
+        read("tickets.csv", "query,category\nhello,shipping\n", registry)
+    assert '"category" as expected_agent; rename it' in refusal.value.help
+
+
 def test_a_mistyped_column_is_pointed_out(read):
     _, log = read("typo.csv", "query,expected_agnet\nhello,order_agent\n")
     assert 'did you mean "expected_agent"' in log.remarks[0]
@@ -181,11 +188,48 @@ def test_labels_are_matched_to_the_registry(read, project):
         "2027年1月2日 08:05",
         1798877100,
         1798877100000,
+        46389.336805555555,
+        "2 Jan 2027 08:05",
+        "January 2, 2027 8:05 AM",
+        "Sat, 02 Jan 2027 16:05:00 +0800",
+        "Sat, 02 Jan 2027 08:05:00 GMT",
     ],
 )
 def test_timestamps(read, typed):
     rows, _ = read("time.jsonl", json.dumps({"query": "a", "timestamp": typed}))
     assert rows[0].timestamp == 1798877100
+
+
+@pytest.mark.parametrize("typed", ["14/01/2027", "1/14/2027", "14.01.2027"])
+def test_a_day_that_cannot_be_a_month_may_stand_on_either_side(read, typed):
+    rows, _ = read("time.csv", f"query,time\na,{typed} 08:05\n")
+    assert rows[0].timestamp == 1798877100 + 12 * 86_400
+
+
+@pytest.mark.parametrize(
+    "typed", ["01/02/2027", "14/01/27", "09:30", "Jan 2027", "2 Jan 2027 08:05 CST", "7", "nan"]
+)
+def test_a_time_that_would_need_a_guess_is_reported(read, typed):
+    rows, log = read("time.csv", f"query,time\na,{typed}\n")
+    assert rows[0].timestamp is None
+    assert "can be read two ways" in log.problems[0].message
+
+
+@pytest.mark.parametrize(("text", "saved"), [("I don’t know", "cp1252"), ("我要開發票", "big5")])
+def test_rows_in_another_encoding_are_reported_and_never_read_as_gb18030(read, text, saved):
+    rows, log = read("excel.csv", f"query\nhello\n{text}\n".encode(saved))
+    assert [row.query for row in rows] == ["hello"]
+    assert "save the file as UTF-8" in faults(log)[3]
+
+
+def test_a_header_in_another_encoding_is_refused_for_that(read):
+    with pytest.raises(ReachError, match="not text in a known encoding"):
+        read("taiwan.csv", "問題,標籤\n我要開發票,billing\n".encode("big5"))
+
+
+def test_a_tenant_may_be_called_na(read):
+    rows, _ = read("r.csv", "query,expected_agent,tenant\nhello,NA,NA\n")
+    assert (rows[0].expected_agent, rows[0].tenant) == (None, "NA")
 
 
 def test_since_does_not_guess_at_an_ambiguous_date(read):

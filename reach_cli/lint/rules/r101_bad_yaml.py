@@ -11,7 +11,7 @@ pattern: "ORD\d+"                             # wrong: \d is no escape
 pattern: 'ORD\d+'
 ```
 
-Files may be saved as UTF-8, UTF-16, GB18030 or Windows-1252, with any line ends.
+Files may be saved as UTF-8, UTF-16 or GB18030, with any line ends.
 """
 
 from reach_cli.core.diagnostic import Severity

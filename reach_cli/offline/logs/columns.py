@@ -54,7 +54,8 @@ def remarks_on(names: tuple[str, ...]) -> Iterable[str]:
     columns = find_columns(names)
     for column, name in columns.items():
         if _folded(name) != bare(column):
-            yield f'reading the column "{name}" as {column}'
+            doubt = "; rename it if it is no label" if _folded(name) in _CHOICES else ""
+            yield f'reading the column "{name}" as {column}{doubt}'
     absent = {bare(column): column for column in _KNOWN if column not in columns}
     for name in names:
         close = get_close_matches(_folded(name), absent, n=1, cutoff=0.85)

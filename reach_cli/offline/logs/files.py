@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 import zlib
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE, register_error
+from codecs import register_error
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -94,8 +94,7 @@ def read_file(
             yield from read_workbook(stream, source, remark)
             return
         expect(lines)
-        encoding = encoding_of(sample, source)
-        yield source, _text_records(io.TextIOWrapper(stream, encoding, _MARK), path)
+        yield source, _text_records(io.TextIOWrapper(stream, encoding_of(sample), _MARK), path)
 
 
 def _starts_with(stream: IO[bytes], magic: bytes) -> bool:
@@ -121,17 +120,7 @@ def _survey(stream: IO[bytes], source: str, packed: bool) -> tuple[int, bytes]:
                 sample = block
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ReachError(f"{source} is damaged: {error}", help="copy or pack it again") from None
-    return lines, _telling(sample)
-
-
-def _telling(sample: bytes) -> bytes:
-    """The lines that show the encoding, less any cut or corrupt row of a UTF-8 log."""
-    if sample.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        # In UTF-16 the last line ends half way through a character.
-        return sample + b"\0" * (len(sample) % 2)
-    foreign = [line for line in sample.splitlines() if not line.isascii()]
-    sound = [line for line in foreign if line.decode(errors="ignore").encode() == line]
-    return b"\n".join(sound if 2 * len(sound) >= len(foreign) else foreign)
+    return lines, b"\n".join(line for line in sample.splitlines() if not line.isascii())
 
 
 def _text_records(text: io.TextIOWrapper, path: Path) -> Iterator[Record]:

@@ -7,14 +7,16 @@ from typing import Any
 
 from reach_cli.config.registry import Registry
 from reach_cli.core.errors import ReachError
-from reach_cli.offline.logs.cells import make_row, parse_time
+from reach_cli.offline.logs.cells import make_row
 from reach_cli.offline.logs.columns import find_columns, remarks_on
 from reach_cli.offline.logs.files import is_store, log_files, read_file, shown_name
 from reach_cli.offline.logs.labels import Labels, UnknownLabel
 from reach_cli.offline.logs.row import BadRow, LogRow, Record
+from reach_cli.offline.logs.times import parse_time
 
 _KINDS_KEPT = 100
 _PLACES_KEPT = 10
+_UNCLEAR_TIME = "it is no date, or can be read two ways; write 2027-01-31 09:30"
 
 
 @dataclass(slots=True)
@@ -123,10 +125,10 @@ class Log:
         row = make_row(cells, columns, source, number)
         if "timestamp" in columns and cells[columns["timestamp"]] not in (None, ""):
             try:
-                row.timestamp = parse_time(cells[columns["timestamp"]])
+                row.timestamp = parse_time(str(cells[columns["timestamp"]]).strip())
             except (ValueError, OverflowError):
                 if self._since is None:
-                    self._report("its timestamp is ignored; write 2027-01-31 09:30", row.place)
+                    self._report(f"its timestamp is ignored: {_UNCLEAR_TIME}", row.place)
         if self._since is not None and row.timestamp is None:
             raise BadRow("--since needs a timestamp such as 2027-01-31 09:30")
         return row

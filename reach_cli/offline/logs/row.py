@@ -1,5 +1,6 @@
 """One row of a query log."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from reach_cli.core.decision import DEFAULT_CALLER, Conversation, RoutingContext
 from reach_cli.core.message import API_CHANNEL, Message
 
+UNDECODED = re.compile("[\ud800-\udfff]")
+"""What stands in a cell for bytes that did not decode."""
 CONTEXT_COLUMNS = ("caller", "channel", "tenant", "metadata")
 _WRITTEN = ("expected_agent", "expected_capability", "session_id", *CONTEXT_COLUMNS)
 _DEFAULTS = {"caller": DEFAULT_CALLER, "channel": API_CHANNEL}
