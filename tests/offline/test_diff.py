@@ -47,6 +47,16 @@ def test_a_ref_and_a_path_give_the_same_counts(reach, shop, tmp_path):
     assert by_ref["agents"]["billing"]["lost"] == by_ref["agents"]["promos"]["gained"] == 10
 
 
+def test_a_base_that_is_both_a_folder_and_a_branch_is_not_guessed_at(reach, shop, tmp_path):
+    git("branch", "staging")
+    add_rule(shop)
+    shutil.copytree(shutil.copytree(shop, tmp_path / "copy"), shop / "staging")
+    ran = reach("diff", "log.jsonl", "--base", "staging")
+    assert (ran.code, "both a path and a git ref" in ran.err) == (2, True)
+    for base, moved in (("./staging", 0), ("staging~0", 10)):
+        assert reach("diff", "log.jsonl", "--base", base, "--format", "json").json["moved"] == moved
+
+
 EDITS = {
     "rule": ("reach.yaml", "[lawyer]", "[lawyer, coupon]", "promos", "billing", 4),
     "threshold": (

@@ -18,24 +18,37 @@ _LINK = b"120000"
 
 def load_base(base: str, config: Path) -> Registry:
     """`config` names the working project, whose place in its repository a ref shares."""
-    if os.path.exists(base):
-        return _load(Path(base), base)
     root = project_root(config)
+    if os.path.exists(base):
+        if _is_ref(root, base):
+            raise ReachError(
+                f'the base "{base}" is both a path and a git ref',
+                help=f"write ./{base} for the path, or {base}~0 for the ref",
+            )
+        return _load(Path(base), base)
     neither = f'the base "{base}" is not a path, and'
     prefix = _git(root, "rev-parse", "--show-prefix", failing=f"{neither} {root} is not in git")
-    commit = _git(
-        root,
-        *("rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}"),
-        failing=f"{neither} git has no such ref",
-    )
+    commit = _commit(root, base, failing=f"{neither} git has no such ref")
     with tempfile.TemporaryDirectory() as folder:
-        _check_out_yaml(root, commit.decode().strip(), Path(folder))
+        _check_out_yaml(root, commit, Path(folder))
         project = Path(folder, os.fsdecode(prefix.rstrip(b"\n")))
         settings = project if config.is_dir() else project / config.name
         if not settings.exists():
             raise ReachError(f"the project is not in {base}", help="commit it, or name a later ref")
         # A model's folder is relative to the root, and is not in git.
         return replace(_load(settings, base), root=root)
+
+
+def _commit(root: Path, ref: str, failing: str = "") -> str:
+    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    return _git(root, *asked, failing=failing).decode().strip()
+
+
+def _is_ref(root: Path, name: str) -> bool:
+    try:
+        return bool(_commit(root, name))
+    except ReachError:
+        return False
 
 
 def _load(config: Path, base: str) -> Registry:
