@@ -1,5 +1,6 @@
-"""The messages that a registry already holds."""
+"""The messages that a registry holds, and the form in which a user's may join them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,9 @@ from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.place import Place
 from reach_cli.core.text import bare
+
+_EMAIL = re.compile(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
+_LONG_NUMBER = re.compile(r"\d(?:[ -]?\d){6,}")
 
 
 @dataclass(slots=True)
@@ -38,3 +42,9 @@ def examples_of(registry: Registry) -> Iterator[Example]:
 def taught_texts(registry: Registry) -> dict[str, Example]:
     """By bare text, under which a copy is found whatever its case and punctuation."""
     return {bare(example.text): example for example in examples_of(registry)}
+
+
+def depersonalised(text: str) -> str:
+    """Examples go into version control, and the digits of a phone number teach nothing."""
+    text = _EMAIL.sub("name@example.com", text)
+    return _LONG_NUMBER.sub(lambda number: re.sub(r"\d", "0", number[0]), text)

@@ -62,6 +62,11 @@ def examples(registry):
     return {each.id: list(each.examples) for agent in agents for each in agent.capabilities}
 
 
+def test_users_addresses_and_numbers_stay_out_of_the_files(from_log):
+    registry, _ = from_log([("mail li@qq.com or call 138 1234 5678", "shop", "shop.ask")])
+    assert examples(registry) == {"shop.ask": ["mail name@example.com or call 000 0000 0000"]}
+
+
 def test_labels_as_people_write_them_become_agents_that_the_log_still_names(from_log, reach):
     registry, _ = from_log(
         [

@@ -8,6 +8,7 @@ from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.errors import Invalid
 from reach_cli.core.text import bare
 from reach_cli.offline.authoring.drafts import AgentDraft, Drafts, unused
+from reach_cli.offline.examples import depersonalised
 from reach_cli.offline.logs import LogRow
 from reach_cli.routing.texts import MODEL_CHARACTERS
 
@@ -69,7 +70,7 @@ def _labelled(rows: Iterable[LogRow], left_out: Counter[str]) -> Iterator[tuple[
         elif not row.query.strip() or len(row.query) > MODEL_CHARACTERS:
             left_out[f"empty or longer than {MODEL_CHARACTERS} characters"] += 1
         else:
-            yield row.query, label
+            yield depersonalised(row.query), label
         if row.session_id:
             last_in_session[row.session] = label
 

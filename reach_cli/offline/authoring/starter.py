@@ -39,6 +39,7 @@ def start_project(folder: Path, drafts: Drafts | None, *, force: bool) -> Writte
             stems.add(stem := unused(slug(agent.name) or "unnamed", stems))
             files[f"{AGENTS}/{stem}.yaml"] = agent.to_yaml()
         notes.append("the examples are your users' own words: read them before you commit them")
+        notes.append("give each agent a description; `reach validate` warns until it has one")
     files[_WORKFLOW] = _workflow(root, notes, strict=drafts is None)
     if not force:
         refuse_to_replace(root, files, "or name another folder")

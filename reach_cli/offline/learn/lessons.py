@@ -1,6 +1,5 @@
 """Which rows can teach the router something, and the edits that teach it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,14 +9,12 @@ from reach_cli.config.project import settings_path
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT, Via
 from reach_cli.core.text import bare
-from reach_cli.offline.examples import taught_texts
+from reach_cli.offline.examples import depersonalised, taught_texts
 from reach_cli.offline.logs import LogRow
 from reach_cli.offline.replay.outcome import Outcome, receiver
 from reach_cli.offline.replay.tally import fold_of
 
 _LONGEST = 300
-_EMAIL = re.compile(r"[A-Za-z0-9._%+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+")
-_LONG_NUMBER = re.compile(r"\d(?:[ -]?\d){6,}")
 
 KNOWN = "are in the registry already"
 CONTRADICTS = "are another agent's example; correct the label or the example"
@@ -41,9 +38,7 @@ class Lesson:
 
 
 def as_example(text: str) -> str:
-    """Examples go into version control, and the digits of a phone number teach nothing."""
-    text = _EMAIL.sub("name@example.com", " ".join(text.split())[: _LONGEST + 1])
-    return _LONG_NUMBER.sub(lambda number: re.sub(r"\d", "0", number[0]), text)
+    return depersonalised(" ".join(text.split())[: _LONGEST + 1])
 
 
 def lessons_from(
