@@ -60,6 +60,7 @@ def learn(
         show_json(asdict(trial) | {"skipped": log.skipped, "written": sorted(written)})
     if trial.worse:
         note("failed: the held-out rows would get worse, so nothing was written")
+        note("help: choose the threshold first with `reach replay LOG --write`")
         note("help: look for wrong labels with `reach review`, or measure on more with --holdout")
         raise typer.Exit(1)
     note(f"wrote {', '.join(sorted(written))}" if written else "nothing was written")
