@@ -156,6 +156,18 @@ async def test_an_answer_can_go_to_another_channel(world):
     assert ["may not start a message" in each["error"] for each in await w.listed()] == [True]
 
 
+async def test_a_caller_cannot_reach_another_tenant_or_everybody(world):
+    w = await world({"ops": {"type": "wecom", "tenant": "acme"}}, agent=NOTIFIER)
+    for tenant, to in (("rival", "ann"), ("acme", "@all"), ("acme", "bob")):
+        await w.server.chat("hi", tenant=tenant, deliver_to={"channel": "ops", "to": to})
+    await w.settle()
+    assert [each.chat for each in w["ops"].player.screen] == ["bob"]
+    assert sorted(each["error"] for each in await w.listed()) == [
+        'channel "ops" belongs to another tenant',
+        'channel "ops" does not send to everybody',
+    ]
+
+
 async def test_an_agent_notifies_only_where_its_policy_allows(world):
     w = await world({"chat": "slack", "ops": "wecom"}, agent=NOTIFIER)
     statuses = []

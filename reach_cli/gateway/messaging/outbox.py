@@ -1,10 +1,9 @@
 """Putting messages in the outbox: answers with their turn, notifications, and alerts."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from reach_cli.channels.channel import Channel, open_channel
+from reach_cli.channels.channel import Address, Channel, Content, open_channel
 from reach_cli.channels.markup.dialects import literal
 from reach_cli.config.accounts import Destination
 from reach_cli.config.agent import Agent
@@ -12,7 +11,6 @@ from reach_cli.config.registry import Registry
 from reach_cli.core.errors import Forbidden, NotFound
 from reach_cli.core.logs import warn
 from reach_cli.core.rate import Rate
-from reach_cli.core.reply import Attachment
 from reach_cli.core.secrets import redact
 from reach_cli.core.store import Statement
 from reach_cli.core.turn import Status, Turn
@@ -104,28 +102,39 @@ async def send(services: Services, outgoing: Outgoing) -> None:
     services.jobs.submit(JOB, outgoing.lane)
 
 
-def require_may_notify(agent: Agent, channel: str) -> None:
-    if channel not in agent.access_policy.may_notify:
+def allowed_address(
+    registry: Registry, services: Services, agent: Agent, where: Destination, tenant: str
+) -> Address:
+    """For a destination that a caller chose. Raises unless the agent and tenant may use it."""
+    if where.channel not in agent.access_policy.may_notify:
         raise Forbidden(
-            f'agent "{agent.name}" may not start a message on channel "{channel}"',
+            f'agent "{agent.name}" may not start a message on channel "{where.channel}"',
             help="add the channel to the agent's `access_policy.may_notify`",
             place=agent.place("access_policy", "may_notify"),
         )
+    channel = channel_named(registry, services, where.channel)
+    if tenant and channel.settings.tenant not in ("", tenant):
+        raise Forbidden(f"{channel.peer} belongs to another tenant")
+    return channel.address(where.to)
 
 
 def notification(
     registry: Registry,
     services: Services,
     agent: Agent,
-    destination: Destination,
-    text: str,
-    attachments: Sequence[Attachment],
+    where: Destination,
+    content: Content,
+    tenant: str,
 ) -> Outgoing:
-    require_may_notify(agent, destination.channel)
-    channel = channel_named(registry, services, destination.channel)
-    address, tenant = channel.address(destination.to), channel.settings.tenant
+    address = allowed_address(registry, services, agent, where, tenant)
     return Outgoing(
-        "notification", channel.name, address, text, attachments, None, tenant, destination.to
+        "notification",
+        where.channel,
+        address,
+        content.markdown,
+        content.attachments,
+        tenant=tenant or channel_named(registry, services, where.channel).settings.tenant,
+        user_id=where.to,
     )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from reach_cli.config.accounts import Destination
 from reach_cli.core.errors import Forbidden, ReachError
 from reach_cli.core.message import File
 from reach_cli.core.text import is_chinese
@@ -59,7 +60,7 @@ async def deliver(run: Run) -> None:
     if not reply_to or turn.merged_into:
         return
     if "address" not in reply_to:
-        _deliver_elsewhere(run, reply_to["channel"], reply_to["to"])
+        _deliver_elsewhere(run, Destination(**reply_to))
     elif turn.has_failed:
         _apologise(run)
     elif turn.answer or turn.attachments:
@@ -86,20 +87,22 @@ def _apologise(run: Run) -> None:
         )
 
 
-def _deliver_elsewhere(run: Run, channel: str, to: str) -> None:
+def _deliver_elsewhere(run: Run, where: Destination) -> None:
     """An API caller's `deliver_to`, which the answering agent's policy must allow."""
     turn = run.turn
     agent = run.registry.agents.get(turn.agent or "")
     if turn.status is not Status.COMPLETED or agent is None:
         return
-    outgoing = outbox.about(turn, "answer", channel, {"to": to}, turn.answer)
+    outgoing = outbox.about(turn, "answer", where.channel, {"to": where.to}, turn.answer)
     outgoing = replace(outgoing, attachments=turn.attachments)
     try:
-        outbox.require_may_notify(agent, channel)
+        address = outbox.allowed_address(
+            run.registry, run.services, agent, where, turn.message.tenant
+        )
         if turn.message.read_only:
             raise Forbidden("a read-only caller cannot have a message sent")
-    except Forbidden as error:
-        turn.record("delivery", delivery_id=outgoing.delivery_id, channel=channel)
+    except ReachError as error:
+        turn.record("delivery", delivery_id=outgoing.delivery_id, channel=where.channel)
         now = run.services.clock.now()
         run.also_write.append(
             deliveries.add(
@@ -107,4 +110,4 @@ def _deliver_elsewhere(run: Run, channel: str, to: str) -> None:
             )
         )
     else:
-        outbox.send_with(run, outgoing)
+        outbox.send_with(run, replace(outgoing, address=address))

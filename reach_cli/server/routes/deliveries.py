@@ -6,13 +6,13 @@ from typing import Literal
 from pydantic import Field
 from starlette.responses import Response
 
+from reach_cli.channels.channel import Content
 from reach_cli.config.accounts import Destination
 from reach_cli.core.bounds import CHANNEL_REPLY_CHARACTERS, MESSAGE_FILES
 from reach_cli.core.errors import Forbidden, Invalid, NotFound
 from reach_cli.core.message import scope_key
 from reach_cli.core.reply import Attachment
 from reach_cli.gateway.messaging import outbox
-from reach_cli.server.access import Principal
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body, Id
 from reach_cli.server.responses import json_response
@@ -46,12 +46,6 @@ class Notification(Body):
     agent: Id | None = Field(None, description="Who sends it, if the key speaks as several.")
 
 
-def writer(call: Call) -> Principal:
-    if call.principal.read_only:
-        raise Forbidden("these credentials are read-only", help="use a key without `read_only`")
-    return call.principal
-
-
 def _desk(call: Call) -> DeliveryDesk:
     return DeliveryDesk(call.gateway.services.store, call.principal.tenant)
 
@@ -75,9 +69,7 @@ async def get_delivery(call: Call, delivery_id: str) -> Delivery:
 async def resend(call: Call, delivery_id: str, body: Resend) -> Delivery:
     """Send a message again, from the part that failed."""
     services = call.gateway.services
-    delivery = await DeliveryDesk(services.store, writer(call).tenant).resend(
-        delivery_id, services.clock.now(), arrived=body.arrived
-    )
+    delivery = await _desk(call).resend(delivery_id, services.clock.now(), arrived=body.arrived)
     services.jobs.submit(outbox.JOB, lane_of(delivery.channel, delivery.to))
     return delivery
 
@@ -85,31 +77,31 @@ async def resend(call: Call, delivery_id: str, body: Resend) -> Delivery:
 @endpoint("POST", "/v1/deliveries/{delivery_id}/discard", role="approver", answer=Delivery)
 async def discard(call: Call, delivery_id: str) -> Delivery:
     """Give a message up, and take it off the list."""
-    services = call.gateway.services
-    desk = DeliveryDesk(services.store, writer(call).tenant)
-    return await desk.discard(delivery_id, services.clock.now())
+    return await _desk(call).discard(delivery_id, call.gateway.services.clock.now())
 
 
 @endpoint("POST", "/v1/notifications", role="agent", answer=Delivery)
 async def notify(call: Call, body: Notification) -> Response:
     """Start a message as an agent, on a channel that its `may_notify` names."""
-    gateway, principal = call.gateway, writer(call)
+    gateway, principal = call.gateway, call.principal
+    if principal.read_only:
+        raise Forbidden("these credentials are read-only", help="use a key without `read_only`")
     name = principal.caller(body.agent)
     if name not in gateway.registry.agents:
         raise NotFound(f'there is no agent "{name}"', help="name the sender in `agent`")
     if not (body.text.strip() or body.attachments):
         raise Invalid("a notification needs `text` or `attachments`")
     agent, where = gateway.registry.agents[name], Destination(channel=body.channel, to=body.to)
+    content, tenant = Content(body.text, body.attachments), principal.tenant or ""
     outgoing = outbox.notification(
-        gateway.registry, gateway.services, agent, where, body.text, body.attachments
+        gateway.registry, gateway.services, agent, where, content, tenant
     )
-    tenant = principal.tenant_for(outgoing.tenant)
-    outgoing = replace(outgoing, tenant=tenant, trace_id=call.trace_id)
+    outgoing = replace(outgoing, trace_id=call.trace_id)
     if principal.hop_of:
         turn = principal.hop_of[0]
         outgoing = replace(outgoing, trace_id=turn.trace_id, turn_id=turn.turn_id)
     if key := call.headers.get("idempotency-key", "").strip('"'):
-        outgoing = replace(outgoing, delivery_id=f"d_{scope_key(tenant, name, key)}")
+        outgoing = replace(outgoing, delivery_id=f"d_{scope_key(outgoing.tenant, name, key)}")
     await outbox.send(gateway.services, outgoing)
     stored = await _desk(call).get(outgoing.delivery_id)
     if (stored.channel, stored.to, stored.text) != (body.channel, body.to, body.text):

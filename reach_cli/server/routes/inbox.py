@@ -8,7 +8,6 @@ from reach_cli.core.errors import NotFound
 from reach_cli.gateway.inbox import attending
 from reach_cli.server.endpoint import Call, endpoint
 from reach_cli.server.requests import Body
-from reach_cli.server.routes.deliveries import writer
 from reach_cli.store.inbox_desk import Case, CaseFile, InboxDesk
 from reach_cli.store.records.cases import CaseKind, Line
 
@@ -46,7 +45,7 @@ def _desk(call: Call) -> InboxDesk:
 
 
 def _who_and_when(call: Call) -> tuple[str, float]:
-    return writer(call).name, call.gateway.services.clock.now()
+    return call.principal.name, call.gateway.services.clock.now()
 
 
 def _carried_out(call: Call, changed: CaseFile) -> CaseFile:
