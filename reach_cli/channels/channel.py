@@ -23,7 +23,8 @@ RETRIES = 3
 A = TypeVar("A", bound=Account)
 
 Address = dict[str, Any]
-"""Where to send, as JSON. `to` names the chat; the other keys are the channel's own."""
+"""Where to send, as JSON. `to` names the chat, and `case_id` the inbox's case that a message to
+staff is about. The other keys are the channel's own."""
 Part = dict[str, Any]
 """One message on the platform, as JSON."""
 
@@ -80,7 +81,18 @@ class HandedBack:
     conversation: str
 
 
-Event = Incoming | HandedBack | Answer | None
+@dataclass(frozen=True, slots=True)
+class OnTicket:
+    """Something happened in a ticket that reach opened for a case in the inbox."""
+
+    case_id: str
+    ticket: str
+    is_resolved: bool = False
+    reply: Incoming | None = None
+    """What a person there wrote for the user."""
+
+
+Event = Incoming | HandedBack | OnTicket | Answer | None
 """An Answer is sent back as it is, as for a URL check. None is acknowledged and ignored."""
 
 

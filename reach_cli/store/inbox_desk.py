@@ -129,9 +129,12 @@ class InboxDesk:
         )
         return [_line(row) for row in rows]
 
-    async def reply(self, case_id: str, text: str, author: str, now: float) -> CaseFile:
+    async def reply(
+        self, case_id: str, text: str, author: str, now: float, line_id: str | None = None
+    ) -> CaseFile:
+        """One with a `line_id` that the case has already is not sent again."""
         row = await self._of_kind(case_id, "handover")
-        line = Line(new_id("l"), now, "person", author, _checked(text))
+        line = Line(line_id or new_id("l"), now, "person", author, _checked(text))
         return await self._act(row, {}, cases.add_line(row["case_id"], line, unsent=True))
 
     async def hand_back(

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from aiohttp import web
 
 from reach_cli.gateway.inbox.asking import asks_for_a_person
 from reach_cli.lint.load import load_registry
@@ -161,7 +162,8 @@ async def test_chatwoot_opens_a_ticket_and_takes_its_own_conversations_over(worl
     w = await world({"chat": "slack", "tickets": "chatwoot"}, human={"notify": "tickets"})
     tickets = w["tickets"]
     await w["chat"].say("human")
-    [ticket] = tickets.player.screen
+    ticket, opened = tickets.player.screen
+    assert opened.text == "[the conversation is now open]"
     assert (ticket.chat, ticket.sent["inbox_id"], ticket.sent["status"]) == (
         "new ticket",
         2,
@@ -186,3 +188,50 @@ async def test_chatwoot_opens_a_ticket_and_takes_its_own_conversations_over(worl
             await w.act(f"inbox/{case['id']}/hand-back")
             await eventually(lambda: tickets.texts[-1] == "[the conversation is now pending]")
         assert await w.cases() == []
+
+
+async def test_people_answer_another_channels_user_in_the_ticket(world, state):
+    channels = {"chat": "slack", "tickets": "chatwoot", "other": "chatwoot"}
+    w = await world(channels, human={"notify": "tickets"}, state=state)
+    chat, tickets = w["chat"], w["tickets"]
+    await chat.say("human")
+    await chat.say("it is **urgent**")
+    ticket = {
+        "id": 1,
+        "additional_attributes": tickets.player.screen[0].sent["additional_attributes"],
+    }
+    tickets.player.screen.clear()
+
+    async def tell(event, on=tickets):
+        assert (await on.post(on.player.signed(event))).is_success
+        await w.settle()
+
+    def typed(id_, content, sender="user", **more):
+        who = {"id": 7, "name": "Kim", "type": sender}
+        fields = {"id": id_, "content": content, "sender": who, "conversation": ticket}
+        return {"event": "message_created", "message_type": "outgoing", **fields, **more}
+
+    await tell(typed(1, "the transcript", "agent_bot"))
+    await tell(typed(2, "between us", private=True))
+    await tell(typed(3, "from another account"), w["other"])
+    await tell(typed(4, "It ships today."))
+    await chat.say("thanks")
+    await eventually(lambda: len(tickets.texts) == 2)
+    await tell({"event": "conversation_resolved", "status": "resolved", **ticket})
+    await tell(typed(4, "It ships today."))
+    await tell(typed(5, "too late"))
+    assert (chat.texts, await w.cases()) == ([NOTICE, "It ships today."], [])
+    assert tickets.texts[:2] == [r"**user:** it is \*\*urgent\*\*", "**user:** thanks"]
+    assert ["did not get that" in text for text in tickets.texts[2:]] == [True]
+    assert all(each.sent["private"] for each in tickets.player.screen)
+
+
+@pytest.mark.parametrize("streams", [False, True])
+async def test_a_flag_at_the_end_of_a_stream_still_holds_the_text(world, streams):
+    w = await world({}, human={"stream_unreviewed": streams})
+    body = (
+        'event: delta\ndata: {"text": "A guess."}\n\nevent: done\ndata: {"needs_review": true}\n\n'
+    )
+    w.answers(lambda call: web.Response(text=body, content_type="text/event-stream"))
+    assert ("A guess." in (await w.server.chat("why", stream=True)).text) is streams
+    assert [case["draft"]["text"] for case in await w.cases()] == ["A guess."]

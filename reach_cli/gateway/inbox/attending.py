@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import orjson
 
+from reach_cli.channels.markup.dialects import literal
 from reach_cli.core.errors import Conflict
 from reach_cli.core.message import Message
 from reach_cli.core.store import Row, Statement
@@ -34,10 +35,13 @@ async def attend(gateway: Gateway, case_id: str) -> None:
         await _give_verdict(gateway, case)
         return
     unsent = "SELECT * FROM case_lines WHERE case_id = ? AND unsent = 1"
+    unsent += "" if case["ticket"] else " AND role = 'person'"
     for line in await store.read(f"{unsent} ORDER BY at, line_id", case_id):
-        await _send_reply(gateway, case, line)
+        await (_send_reply if line["role"] == "person" else _copy_to_ticket)(gateway, case, line)
+    as_read = "case_id = ? AND due = 1 AND status = ? AND COALESCE(ticket, '') = ?"
     steps: list[Statement] = [
-        require_row("cases WHERE case_id = ? AND due = 1 AND status = ?", case_id, case["status"]),
+        cases.lock(case_id),
+        require_row(f"cases WHERE {as_read}", case_id, case["status"], case["ticket"] or ""),
         require(f"NOT EXISTS ({unsent})", case_id),
         cases.attended(case_id),
     ]
@@ -64,13 +68,28 @@ async def _send_reply(gateway: Gateway, case: Row, line: Row) -> None:
     run = gateway.open(_message(case))
     run.turn.record("person", author=line["author"], case_id=case["case_id"])
     run.end(Status.HUMAN, line["text"])
-    this = "case_id = ? AND line_id = ?", (case["case_id"], line["line_id"])
-    run.also_write += [
-        require_row(f"case_lines WHERE {this[0]} AND unsent = 1", *this[1]),
-        (f"UPDATE case_lines SET unsent = 0 WHERE {this[0]}", this[1]),
-    ]
+    run.also_write += _sent_once(line)
     with suppress(Conflict):
         await gateway.say(run)
+
+
+async def _copy_to_ticket(gateway: Gateway, case: Row, line: Row) -> None:
+    services, (channel, ticket) = gateway.services, orjson.loads(case["ticket"])
+    address, text = {"to": ticket, "case_id": case["case_id"]}, literal(line["text"])
+    turn = gateway.open(_message(case), trace_id=case["trace_id"]).turn
+    note = outbox.about(turn, "notification", channel, address, f"**user:** {text}")
+    with suppress(Conflict):
+        await services.store.transact(*_sent_once(line), deliveries.add(note, services.clock.now()))
+        services.jobs.submit(outbox.JOB, note.lane)
+
+
+def _sent_once(line: Row) -> list[Statement]:
+    this, key = "case_id = ? AND line_id = ?", (line["case_id"], line["line_id"])
+    return [
+        cases.lock(line["case_id"]),
+        require_row(f"case_lines WHERE {this} AND unsent = 1", *key),
+        (f"UPDATE case_lines SET unsent = 0 WHERE {this}", key),
+    ]
 
 
 async def _give_verdict(gateway: Gateway, case: Row) -> None:

@@ -64,7 +64,8 @@ async def open_case(run: Run, kind: CaseKind, reason: str, detail: str = "") -> 
     # A conversation that is a ticket already is handed over, and gets no second one.
     if where and (where.to or where.channel != turn.message.channel or not told):
         text = _summons(turn, case_id, kind, f"{reason}: {detail}" if detail else reason, lines)
-        summons = outbox.about(turn, "notification", where.channel, {"to": where.to}, text)
+        address = {"to": where.to, "case_id": case_id}
+        summons = outbox.about(turn, "notification", where.channel, address, text)
         outbox.send_with(run, summons, cases.exists(case_id))
     return case_id
 

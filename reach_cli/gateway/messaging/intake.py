@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from reach_cli.channels.channel import AnswersInline, Channel, HandedBack, Incoming
+from reach_cli.channels.channel import AnswersInline, Channel, HandedBack, Incoming, OnTicket
 from reach_cli.core.bounds import MESSAGE_FILES
 from reach_cli.core.errors import ReachError
 from reach_cli.core.logs import log, warn
@@ -14,6 +14,7 @@ from reach_cli.gateway import background
 from reach_cli.gateway.gateway import Duplicate, Gateway
 from reach_cli.gateway.inbox.asking import asks_for_a_person
 from reach_cli.gateway.inbox.opening import open_at_once
+from reach_cli.gateway.inbox.tickets import follow_ticket
 from reach_cli.gateway.messaging.outbox import alert
 from reach_cli.gateway.stages.delivering import TO_DOWNLOAD
 from reach_cli.store.inbox_desk import InboxDesk
@@ -23,13 +24,15 @@ _FAILURES_TOLERATED = Rate(4, 300)
 
 
 async def take_in(
-    gateway: Gateway, channel: Channel[Any], event: Incoming | HandedBack | None
+    gateway: Gateway, channel: Channel[Any], event: Incoming | HandedBack | OnTicket | None
 ) -> Turn | None:
     """The message's turn; for a redelivery, the one that the first delivery made."""
     services = gateway.services
     if isinstance(event, HandedBack):
         desk = InboxDesk(services.store)
         await desk.handed_back_on(channel.name, event.conversation, services.clock.now())
+    if isinstance(event, OnTicket) and _takes_cases(gateway, channel):
+        await follow_ticket(gateway, channel.name, event)
     if not isinstance(event, Incoming) or not (
         event.text.strip() or event.files or event.downloads
     ):
@@ -44,6 +47,12 @@ async def take_in(
     if turn.seq > 1 and asks_for_a_person(gateway.registry, event.text):
         await open_at_once(gateway.run_of(replace(turn, events=[])))
     return turn
+
+
+def _takes_cases(gateway: Gateway, channel: Channel[Any]) -> bool:
+    """Any other account may be a tenant's, with no say in the inbox."""
+    where = gateway.registry.settings.human.notify
+    return where is not None and where.channel == channel.name
 
 
 async def _reply_to(gateway: Gateway, channel: Channel[Any], event: Incoming) -> dict[str, Any]:

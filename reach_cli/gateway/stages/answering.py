@@ -9,6 +9,7 @@ from reach_cli.core.reply import AgentRequest, Handoff, Reply, TextSink
 from reach_cli.core.turn import Status
 from reach_cli.gateway.budget import fit_to_budget
 from reach_cli.gateway.run import Run
+from reach_cli.gateway.stages.involving_people import may_be_reviewed
 from reach_cli.gateway.stages.workflows import start_workflow
 from reach_cli.store.patience import patiently
 from reach_cli.store.records.turns import Claim, Turns
@@ -168,7 +169,7 @@ def _text_sink(run: Run, agent: Agent) -> TextSink | None:
     if run.streamed:
         on_text("\n\n")
         run.pieces.clear()
-    if _may_write(run, agent) or run.registry.settings.human.review_patterns:
+    if _may_write(run, agent) or may_be_reviewed(run.registry, agent):
         return None
 
     def send(text: str) -> None:

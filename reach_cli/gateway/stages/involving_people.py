@@ -4,6 +4,8 @@ import asyncio
 
 from reach_cli.channels.channel import Content
 from reach_cli.channels.markup.dialects import Plain
+from reach_cli.config.agent import Agent
+from reach_cli.config.registry import Registry
 from reach_cli.core.bounds import CHANNEL_REPLY_CHARACTERS
 from reach_cli.core.text import is_chinese, normalize
 from reach_cli.core.turn import Status
@@ -28,12 +30,19 @@ async def leave_to_person(run: Run) -> None:
         turn.record("with_person", case_id=case_id)
         run.also_write += [
             *cases.keep_open(case_id, turn),
-            cases.add_line(case_id, user_line(turn)),
+            cases.add_line(case_id, user_line(turn), unsent=True),
         ]
         run.end(Status.HUMAN, "")
     elif asks_for_a_person(run.registry, turn.message.text):
         run.wants_human = "asked"
         run.end(Status.HUMAN, "")
+
+
+def may_be_reviewed(registry: Registry, agent: Agent) -> bool:
+    """Only an `http` agent can flag its own reply, and it does so at the end."""
+    human = registry.settings.human
+    may_flag = is_staffed(registry) and any(way.type == "http" for way in agent.channels)
+    return bool(human.review_patterns) or (may_flag and not human.stream_unreviewed)
 
 
 async def hold_for_review(run: Run) -> None:

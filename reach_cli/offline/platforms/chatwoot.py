@@ -28,7 +28,7 @@ class ChatwootPlayer(Player):
         "inbox_id": 2,
         "contact_id": 3,
     }
-    accepted = Served({"id": 1})
+    accepted = Served({"id": 1, "status": "pending"})
     errors: ClassVar[Mapping[str, Served]] = {
         "busy": Served(b"Service Unavailable", 503),
         "rate_limit": Served(b"Retry later", 429, {"Retry-After": "1"}),

@@ -59,6 +59,7 @@ TABLES = (
             "closed_at": float,
             "closed_by": str,
             "due": int,
+            "ticket": str,
         },
         ("case_id",),
         (Index(("status", "opened_at")), Index(("session_id",)), Index(("due",), where="due = 1")),
@@ -130,7 +131,8 @@ SCOPE = ("tenant", "caller", "channel", "user_id", "session_id")
 
 
 def add_line(case_id: str, line: Line, *, unsent: bool = False) -> Statement:
-    """A line that is there already is brought up to date."""
+    """A line that is there already is brought up to date. An `unsent` one of a person's has yet
+    to go to the user, and one of the user's to the case's ticket."""
     return (
         "INSERT INTO case_lines (case_id, line_id, at, role, author, text, files, unsent, tenant,"
         " user_id) SELECT case_id, ?, ?, ?, ?, ?, ?, ?, tenant, user_id FROM cases"
@@ -148,11 +150,23 @@ def keep_open(case_id: str, turn: Turn) -> list[Statement]:
     return [
         hold(turn.session_key, case_id),
         (
-            "UPDATE cases SET status = 'open', closed_at = NULL, closed_by = NULL, reply_to = ?"
+            "UPDATE cases SET status = 'open', closed_at = NULL, closed_by = NULL, reply_to = ?,"
+            " due = CASE WHEN ticket IS NULL THEN due ELSE 1 END"
             " WHERE case_id = ? AND case_id = (SELECT held_by FROM sessions WHERE session_key = ?)",
             (_json(turn.message.reply_to), case_id, turn.session_key),
         ),
     ]
+
+
+def lock(case_id: str) -> Statement:
+    """So that no line is added between a check of the case and a change to it."""
+    return "UPDATE cases SET due = due WHERE case_id = ?", (case_id,)
+
+
+def note_ticket(case_id: str, channel: str, ticket: str) -> Statement:
+    """What the user has written since it was opened is then due there."""
+    sql = "UPDATE cases SET ticket = ?, due = 1 WHERE case_id = ? AND ticket IS NULL"
+    return f"{sql} AND kind = 'handover'", (_json([channel, ticket]), case_id)
 
 
 def attended(case_id: str) -> Statement:
