@@ -5,23 +5,18 @@ import re
 from email import policy
 from email.message import EmailMessage
 from email.utils import formatdate
-from importlib.util import find_spec
 from typing import Any
 
 from reach_cli.channels.channel import Address, Batch, Channel, Content, Event, Part, Request
 from reach_cli.channels.markup.blocks import card_blocks, to_html
 from reach_cli.channels.markup.dialects import Markdown, Plain
 from reach_cli.config.accounts import EmailAccount
-from reach_cli.core.errors import Invalid, Unauthorized, missing_extra
+from reach_cli.config.extras import require_extra
+from reach_cli.core.errors import Invalid, Unauthorized
 from reach_cli.core.rate import Rate
 
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=^`{|}~-]+@[\w.-]+")
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
-
-
-def _require_extra() -> None:
-    if not all(map(find_spec, ("aiosmtplib", "imapclient", "inscriptis", "quotequail"))):
-        raise missing_extra("an email channel", "email")
 
 
 class Email(Channel[EmailAccount]):
@@ -45,13 +40,13 @@ class Email(Channel[EmailAccount]):
         return f"{self.settings.address.get()}/{self.settings.folder}"
 
     async def poll(self, cursor: str) -> Batch:
-        _require_extra()
+        require_extra("email")
         from reach_cli.channels.mail.servers import fetch_new
 
         return await asyncio.to_thread(fetch_new, self.settings, self.peer, cursor)
 
     def normalise(self, payload: Any) -> Event:
-        _require_extra()
+        require_extra("email")
         from reach_cli.channels.mail.reading import read_mail
 
         return read_mail(payload, self.settings.address.get(), self.settings.authserv_id)
@@ -74,7 +69,7 @@ class Email(Channel[EmailAccount]):
         return {"to": to}
 
     async def send(self, address: Address, part: Part, key: str) -> None:
-        _require_extra()
+        require_extra("email")
         from reach_cli.channels.mail.servers import send_mail
 
         await send_mail(self.settings, self.peer, self.compose(address, part, key), address["to"])
@@ -87,7 +82,9 @@ class Email(Channel[EmailAccount]):
         subject = " ".join((address.get("subject") or part["title"]).split())
         mail["Subject"] = subject.replace("=?", "= ?")
         mail["Date"] = formatdate(self.outbound.clock.now())
-        mail["Message-ID"] = f"<{key}@{own.rpartition('@')[2]}>"
+        # Some clients answer with In-Reply-To alone, which must lead back to the conversation.
+        local = f"{key}.in.{address['conversation']}" if "conversation" in address else key
+        mail.set_raw("Message-ID", f"<{local}@{own.rpartition('@')[2]}>")
         if thread:
             # Raw, because folding would encode a long id as if it were words.
             mail.set_raw("In-Reply-To", thread[-1])
@@ -99,7 +96,7 @@ class Email(Channel[EmailAccount]):
         return mail.as_bytes()
 
     async def check(self) -> str:
-        _require_extra()
+        require_extra("email")
         from reach_cli.channels.mail.servers import mailbox, smtp_session
 
         def count_mail() -> int:

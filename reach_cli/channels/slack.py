@@ -86,13 +86,14 @@ class Slack(ApiChannel[SlackAccount]):
             text_at(event, "type") not in ("message", "app_mention")
             or text_at(event, "subtype") not in _FROM_A_PERSON
             or text_at(event, "bot_id")
+            or user in bots
         ):
             return None
         is_direct = text_at(event, "channel_type") == "im" or chat.startswith("D")
         thread = text_at(event, "thread_ts") or ("" if is_direct else ts)
         return Incoming(
             # One mention arrives as both `message` and `app_mention`, under two event ids.
-            id=ts and f"{chat}:{ts}",
+            id=f"{chat}:{ts}" if ts else text_at(payload, "event_id"),
             user=user,
             conversation=chat,
             text=_as_typed(text_at(event, "text"), bots),

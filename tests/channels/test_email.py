@@ -49,6 +49,9 @@ def read(raw, **settings):
         "\n\nBest regards,\nAnn Lee\nAcme | +44 20 7946 0000\n\nOn Monday, Support wrote:\n> old",
         "\n\nSent from my iPhone\n",
         "\n\n发自我的iPhone",
+        "\n\nMit freundlichen Grüßen\nAnn Lee\nAcme GmbH",
+        "\n\nEnviado desde mi iPhone",
+        "\n\n--\nAnn Lee",
     ],
 )
 def test_quotes_and_signatures_are_left_out(rest):
@@ -64,6 +67,7 @@ def test_quotes_and_signatures_are_left_out(rest):
         "Hi\nThanks\nplease cancel my order",
         "Book a flight\nFrom: Paris\nTo: Rome\nDate: Monday",
         "It broke\nThanks,\nAnn\nOrder #12345",
+        "Two things\n--\nthe lamp is broken, and so is the box.",
         "I need:\n- a refund\n- an invoice",
     ],
 )
@@ -112,6 +116,14 @@ def test_mail_as_clients_really_send_it():
     assert (
         read(mail(From="=?utf-8?q?boss=40example=2Ecom=2C?= <eve@example.org>")).user[:3] == "eve"
     )
+
+
+def test_a_reply_with_no_references_stays_in_its_conversation():
+    channel, first = channel_for("email"), read(mail())
+    raw = channel.compose(first.address, channel.render(Content("Hi"))[0], "d_1a2b-1")
+    ours = message_from_bytes(raw)["Message-ID"]
+    for thread in ({"In_Reply_To": ours}, {"References": f"<1@example.org> {ours}"}):
+        assert read(mail(Message_ID="<2@example.org>", **thread)).conversation == first.conversation
 
 
 def test_only_mail_that_passed_dmarc_at_our_own_server_may_write():

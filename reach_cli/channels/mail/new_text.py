@@ -4,6 +4,7 @@ import re
 
 import quotequail
 from inscriptis import get_text
+from mailparser_reply.constants import MAIL_LANGUAGES
 
 from reach_cli.core.bounds import MAIL_TEXT_CHARACTERS
 
@@ -16,15 +17,28 @@ _CHINESE_INTRO = re.compile(
 )
 _OUTLOOK_INTRO = re.compile(r"^From: .*\n(?:Sent|Date): .*\n(?=To: |Subject: )", re.MULTILINE)
 _INTRO = "-----Original Message-----"
-_GREETING = r"(?:(?:best|kind|warm) )?regards|best(?: wishes)?|sincerely|cheers|thanks|thank you"
-_GREETING += r"|此致\s*敬礼|祝好|顺祝商祺"
+# The library's own parser drops all that follows "Thanks,", so only its phrases are used.
+_CLOSINGS = [
+    closing.rstrip(",，.")
+    for language in MAIL_LANGUAGES.values()
+    for closing in language.get("signatures", ())
+    if not closing.startswith("/")
+]
+_CLOSING = "|".join(
+    [*_CLOSINGS, r"--|warm regards|best wishes|sincerely|cheers|此致\s*敬礼|顺祝商祺"]
+)
+_SENT_FROM = "|".join(
+    phrase.replace(".*", ".{0,20}")
+    for language in [*MAIL_LANGUAGES.values(), {"sent_from": "发自我的"}]
+    if (phrase := language.get("sent_from"))
+)
 _NAME = r"(?-i:[A-Z][a-z'.-]{0,20}(?: [A-Z][a-z'.-]{0,20}){0,2}|[\u4e00-\u9fff]{2,3})"
 # A title or a phone number, but no sentence, postscript or order number.
 _DETAIL = r"(?!p\.?s\b|.*(?:order|ref|#|单号|订单))[^\n?？。]{1,40}(?<![.!])"
 _SIGNATURE = re.compile(
-    r"\n(?:-- ?\n[\s\S]*"
-    r"|(?:Sent from my |Get Outlook for |发自我的|从我的.{1,20}发送).{0,40}\s*"
-    rf"|(?:{_GREETING})[,，.!！]?(?:\n+{_NAME}(?:\n+{_DETAIL}){{0,4}})?\s*)\Z",
+    r"\n(?:-- \n[\s\S]*"
+    rf"|(?:{_SENT_FROM})[^\n?？。,，]{{0,40}}\s*"
+    rf"|(?:{_CLOSING})[,，.!！]?(?:\n+{_NAME}(?:\n+{_DETAIL}){{0,4}})?\s*)\Z",
     re.IGNORECASE,
 )
 

@@ -16,6 +16,7 @@ from reach_cli.core.message import File, scope_key
 _ROBOT = re.compile(r"(?:mailer-daemon|postmaster|bounces?|no[-_.]?reply|do[-_.]?not[-_.]?reply)\b")
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _REPLY_PREFIX = re.compile(r"^(?:\s*(?:re|回复|答复|回覆)\s*[:：])+\s*", re.IGNORECASE)
+_OUR_ANSWER = re.compile(r"<d_[\w-]+\.in\.([0-9a-f]{32})@")
 _MOST_REFERENCES = 20
 
 
@@ -33,16 +34,23 @@ def read_mail(raw: bytes, own_address: str, authserv_id: str | None) -> Incoming
     parents = _ids(mail, "References") or _ids(mail, "In-Reply-To")
     id_ = own_ids[0] if own_ids else hashlib.sha256(raw).hexdigest()
     thread = [*parents[:1], *parents[1:][-_MOST_REFERENCES:], *own_ids]
+    ours = _OUR_ANSWER.search(" ".join(parents))
+    conversation = ours[1] if ours else scope_key(thread[0] if thread else id_)
     subject = _REPLY_PREFIX.sub("", _header(mail, "Subject"))
     body = mail.get_body(("plain", "html"))
     text = _new_text(body) if body else ""
     return Incoming(
         id=scope_key(sender, id_),
         user=sender,
-        conversation=scope_key(thread[0] if thread else id_),
+        conversation=conversation,
         text=text or subject,
         # Never Reply-To or Return-Path: with a forged From, they would get another's answer.
-        address={"to": sender, "subject": f"Re: {subject}".strip(), "references": thread},
+        address={
+            "to": sender,
+            "subject": f"Re: {subject}".strip(),
+            "references": thread,
+            "conversation": conversation,
+        },
         files=[
             _file(part, is_whole=len(raw) < MAIL_BYTES)
             for part in mail.walk()
