@@ -41,9 +41,14 @@ class Memory:
     @classmethod
     def recalled(cls, stored: StoredSession, now: float, settings: Sessions) -> "Memory":
         """The stored memory as it stands at `now`."""
-        if stored.memory is None:
-            return cls()
-        memory = _adapter().validate_python(orjson.loads(stored.memory))
+        memory = cls() if stored.memory is None else cls._aged(stored.memory, stored, now, settings)
+        for line in stored.late_answers.split("\n")[:-1]:
+            memory.add(*orjson.loads(line))
+        return memory
+
+    @classmethod
+    def _aged(cls, saved: str, stored: StoredSession, now: float, settings: Sessions) -> "Memory":
+        memory = _adapter().validate_python(orjson.loads(saved))
         idle = now - memory.updated_at
         if idle > settings.keep_summary and not stored.held_by:
             return cls(folded=memory.folded)
@@ -56,8 +61,6 @@ class Memory:
         if idle > settings.keep_recent:
             memory.fold(keep=0)
             memory.conversation, memory.offered_for, memory.agent_state = Conversation(), "", {}
-        late = stored.late_answers.split("\n")[:-1]
-        memory.recent += [("", orjson.loads(answer)) for answer in late]
         return memory
 
     @property

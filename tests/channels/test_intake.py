@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import json
 
@@ -12,7 +13,7 @@ from reach_cli.offline.platforms.player import Said
 from reach_cli.offline.platforms.rehearsal import PLAYERS
 from tests.channels.accounts import channel_for
 from tests.support.platforms import KEY
-from tests.support.servers import eventually, served
+from tests.support.servers import Served, eventually, served, server_process
 
 ODD = [None, 1, 1.5, True, "", "x" * 300, "\n", [], [None], [[1]], {}, {"id": []}]
 
@@ -119,3 +120,19 @@ async def test_of_two_replicas_one_polls_telegram_and_the_other_takes_over(world
         arrive(7)  # After an idle week, ids start anywhere.
         await eventually(lambda: len(player.screen) == 2)
     assert w["chat"].texts == ["helper: m500", "helper: m7"]
+
+
+async def test_a_message_that_a_crash_interrupted_stays_in_the_history(world):
+    w = await world({"chat": "slack"})
+    await w.stop()
+    w.answers(lambda call: asyncio.sleep(60))
+    with server_process(w.root) as process:
+        async with Served(base_url=process.url, timeout=30) as w.server:
+            await w["chat"].write("cancel order 55")
+            await eventually(lambda: w.agents.calls)
+            process.kill()
+    w.answers("Hello.")
+    await w.start()
+    await w["chat"].write("is it done?")
+    await eventually(lambda: len(w.agents.calls) == 2)
+    assert w.agents.calls[1]["history"] == [{"role": "user", "content": "cancel order 55"}]

@@ -10,6 +10,7 @@ from reach_cli.core.turn import Status
 from reach_cli.gateway.memory import Memory
 from reach_cli.gateway.run import Run
 from reach_cli.store.records import sessions
+from reach_cli.store.records.turns import Claim
 
 _SUMMARY_CHARACTERS = 1000
 _SUMMARY_PROMPT = (
@@ -36,7 +37,13 @@ async def recall(run: Run) -> None:
 
 async def remember(run: Run) -> None:
     turn, memory, settings = run.turn, run.memory, run.registry.settings.sessions
-    if memory is None or not turn.seq:
+    if not turn.seq:
+        return
+    if memory is None:
+        # The agent may have acted on an interrupted message, and nobody will send it again.
+        if turn.background and run.claim is Claim.ONCE:
+            late = sessions.add_late_answer(turn.session_key, turn.answer, turn.message.text)
+            run.also_write.append(late)
         return
     memory.updated_at = run.services.clock.now()
     until = memory.updated_at + settings.keep_summary

@@ -65,7 +65,7 @@ class StoredSession:
     held_by: str | None = None
     """Set while a person has the session."""
     late_answers: str = ""
-    """A JSON string a line: answers that came after their turn, not yet in the memory."""
+    """A JSON pair a line: messages and answers that are not yet in the memory."""
     profile: Mapping[str, Any] | None = None
 
     @classmethod
@@ -113,9 +113,9 @@ def save_memory(key: str, memory: str, expires_at: float, loaded: StoredSession)
     )
 
 
-def add_late_answer(key: str, answer: str) -> Statement:
+def add_late_answer(key: str, answer: str, message: str = "") -> Statement:
     sql = "UPDATE sessions SET late_answers = COALESCE(late_answers, '') || ? WHERE session_key = ?"
-    return sql, (orjson.dumps(answer).decode() + "\n", key)
+    return sql, (orjson.dumps([message, answer]).decode() + "\n", key)
 
 
 def save_summary(key: str, summary: str) -> Statement:
