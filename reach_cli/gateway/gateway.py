@@ -232,7 +232,7 @@ class Gateway:
         turn = await self.wait(turn_id, None, until=lambda turn: turn.finished_at is not None)
         if turn is None or not (again or turn.status is Status.PENDING):
             return None
-        run, before = self.run_of(turn), turn.status.value
+        run, before, known = self.run_of(turn), turn.status.value, len(turn.events)
         outcome(run)
         turn.record("settled", status=turn.status)
         for stage in pipeline.DELIVER:
@@ -242,6 +242,8 @@ class Gateway:
         except Conflict:
             return None
         self._announce(run, to_listeners=True)
+        for observe in self.services.settle_observers:
+            observe(turn, known)
         return turn
 
     def _announce(self, run: Run, *, to_listeners: bool) -> None:

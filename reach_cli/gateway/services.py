@@ -37,4 +37,6 @@ class Services:
     senders: dict[str, Sender] = field(default_factory=dict)
     """Who takes the outbox messages that are for no channel."""
     observers: list[Callable[[Turn], None]] = field(default_factory=list)
+    settle_observers: list[Callable[[Turn, int], None]] = field(default_factory=list)
+    """Given a turn with a later outcome, and how many of its events there were before."""
     """Told of each turn once its outcome is stored."""

@@ -91,7 +91,7 @@ class ToolLoop:
             if not admitted:
                 await queue(target)  # The provider counts a retry too.
             admitted = False
-            return await openai.ask(self._http, target, messages, functions, sink)
+            return await openai.ask(self._http, target, turn, messages, functions, sink)
 
         await queue(model.target)
         return await model.run(attempt, on_text)

@@ -116,16 +116,17 @@ async def complete(
     messages: Messages,
     tools: Messages = (),
     on_text: TextSink | None = None,
+    headers: Mapping[str, str] | None = None,
 ) -> Completion:
     """One attempt. `parameters` holds the model's name."""
     body = {**parameters, "messages": messages, **({"tools": tools} if tools else {})}
     gathered = _Gathered(address.peer, on_text)
     try:
         if on_text is None:
-            gathered.add((await address.post(http, body, {})).json())
+            gathered.add((await address.post(http, body, headers or {})).json())
         else:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-            async with address.stream(http, body, {}) as incoming:
+            async with address.stream(http, body, headers or {}) as incoming:
                 await _read_stream(incoming, address, gathered)
     except BadStatus as error:
         _explain(error)

@@ -13,7 +13,7 @@ from reach_cli.core.message import scope_key
 from reach_cli.core.place import Place
 from reach_cli.core.reply import AgentRequest, Reply, TextSink
 from reach_cli.core.secrets import Deferred
-from reach_cli.core.trace_context import onward_headers
+from reach_cli.core.trace_context import TraceContext, onward_headers
 from reach_cli.transports.address import Address
 from reach_cli.transports.openai_model import OPENAI_BASE, bearer, completions_url, key_for
 
@@ -89,13 +89,18 @@ class Target:
         )
 
     def call_headers(self, request: AgentRequest) -> dict[str, str]:
-        otlp = self.settings.observability.otlp
-        ids = (request.trace_id, request.turn_id, self.agent.name)
         return {
             self.settings.safety.trace_id_header: request.trace_id,
             "Idempotency-Key": call_id(request),
-            **onward_headers(request._trace_context, *ids, otlp.sample if otlp else None),
+            **self.trace_headers(request._trace_context, request.trace_id, request.turn_id),
         }
+
+    def trace_headers(
+        self, context: TraceContext | None, trace_id: str, turn_id: str
+    ) -> dict[str, str]:
+        otlp = self.settings.observability.otlp
+        sample = otlp.sample if otlp else None
+        return onward_headers(context, trace_id, turn_id, self.agent.name, sample)
 
     @property
     def _url(self) -> Deferred | None:

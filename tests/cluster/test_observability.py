@@ -160,7 +160,25 @@ async def test_tools_and_actions_are_counted_and_traced(shop, receiver, scripted
     assert counted["reach_actions_total", "success", "pay"] == 1
     spans = {span.name: span for span in receiver.spans()}
     assert spans["execute_tool look"].parent_span_id == spans["invoke_agent orders"].span_id
+    parent = spans["invoke_agent orders"]
+    sent = f"00-{parent.trace_id.hex()}-{parent.span_id.hex()}-01"
+    assert [heard.headers["traceparent"] for heard in model.heard] == [sent] * 2
     assert "action" in [event.name for event in spans["turn"].events]
+    assert b"hush" not in b"".join(receiver.bodies)
+
+
+async def test_what_follows_a_pending_turn_is_a_span_of_it(shop, receiver, agents):
+    agents.answers["orders"] = {"reply_text": "hush", "needs_review": True}
+    async with served(shop(observability={"otlp": receiver.otlp}), ADMIN) as server:
+        await server.chat("order", {"traceparent": TRACEPARENT})
+        [case] = (await server.get("/v1/inbox")).json()["cases"]
+        await server.post(f"/v1/inbox/{case['id']}/approve", json={})
+        await server.gateway.services.jobs.idle()
+        assert (await scrape(server))["reach_decisions_total", "orders", "rule"] == 1
+    turn, settled = (span for span in receiver.spans() if span.name in ("turn", "settled"))
+    assert (settled.trace_id.hex(), settled.parent_span_id) == (TRACE, turn.span_id)
+    assert [event.name for event in settled.events] == ["review"]
+    assert settled.attributes[0].value.string_value == "completed"
     assert b"hush" not in b"".join(receiver.bodies)
 
 

@@ -8,8 +8,8 @@ from types import ModuleType
 from urllib.parse import urlsplit
 
 from reach_cli.config.cluster import Otlp
+from reach_cli.config.extras import require_extra
 from reach_cli.core.bounds import MIB
-from reach_cli.core.errors import missing_extra
 from reach_cli.core.logs import warn
 from reach_cli.core.trace_context import TraceContext
 from reach_cli.core.turn import Turn
@@ -24,10 +24,9 @@ _TIMEOUT_SECONDS = 5
 
 @cache
 def _spans() -> ModuleType:
-    try:
-        from reach_cli.server.observing import spans
-    except ImportError:
-        raise missing_extra("`observability.otlp`", "otel") from None
+    require_extra("otel")
+    from reach_cli.server.observing import spans
+
     return spans
 
 
@@ -60,12 +59,12 @@ class SpanExport:
     def _otlp(self) -> Otlp | None:
         return self._gateway.registry.settings.observability.otlp
 
-    def add(self, turn: Turn) -> None:
+    def add(self, turn: Turn, known: int) -> None:
         if (otlp := self._otlp) is None:
             return
         context = turn.trace_context or TraceContext.starting(turn.trace_id, otlp.sample)
         if context.sampled and self._bytes < _WAITING_BYTES:
-            self._waiting.append(_spans().encoded_spans(turn, context, otlp))
+            self._waiting.append(_spans().encoded_spans(turn, known, context, otlp))
             self._bytes += len(self._waiting[-1])
         else:
             self._dropped += context.sampled

@@ -16,15 +16,17 @@ from reach_cli.server.observing.metrics import Metrics
 async def observing(gateway: Gateway, metrics: Metrics) -> AsyncIterator[None]:
     services, spans, alerts = gateway.services, SpanExport(gateway), Alerts(gateway)
 
-    def observe(turn: Turn) -> None:
+    def observe(turn: Turn, known: int = 0) -> None:
         try:
-            metrics.count_turn(turn)
-            alerts.count_turn(turn)
-            spans.add(turn)
+            if not known:
+                metrics.count_turn(turn)
+                alerts.count_turn(turn)
+            spans.add(turn, known)
         except Exception:  # The turn is stored, and its user must still get the answer.
             logger.exception("observing_failed trace_id=%s", turn.trace_id)
 
     services.observers.append(observe)
+    services.settle_observers.append(observe)
     services.actions.observers += [metrics.count_action, alerts.check_action]
     services.tasks.every(EXPORT_SECONDS, "export_spans", spans.flush)
     services.tasks.every(WATCH_SECONDS, "watch_for_trouble", alerts.watch)

@@ -15,11 +15,16 @@ _Step = Mapping[str, Any]
 
 # Only these fields of an event are exported: any other may hold a user's words.
 _SAFE_FIELDS = ("agent", "to", "capability", "tool", "action_id", "status", "code", "channel")
-_MARKED = ("handoff", "action", "agent_skipped", "detached", "merged", "delivery", "error")
+_MARKED = (
+    *("handoff", "action", "agent_skipped", "detached", "merged", "delivery", "error"),
+    *("human", "review"),
+)
 
 
-def encoded_spans(turn: Turn, context: TraceContext, otlp: Otlp) -> bytes:
-    spans = _TurnSpans(turn, context).all(with_text=otlp.include_text)
+def encoded_spans(turn: Turn, known: int, context: TraceContext, otlp: Otlp) -> bytes:
+    """`known` of the turn's events have been exported with an earlier outcome."""
+    of_turn, with_text = _TurnSpans(turn, context), otlp.include_text
+    spans = [of_turn.settled(known, with_text)] if known else of_turn.all(with_text=with_text)
     return bytes(ScopeSpans(spans=spans).SerializeToString())
 
 
@@ -57,6 +62,25 @@ class _TurnSpans:
         for agent, steps in by_agent.items():
             yield self._agent(agent, steps)
 
+    def settled(self, known: int, with_text: bool) -> Span:
+        """The wait for an action, a workflow or a review, and what came of it."""
+        turn, (last, *since) = self._turn, self._turn.events[known - 1 :]
+        own_id = span_id(turn.turn_id, f"settled {known}")
+        span = self._span("settled", own_id, self._id, last["at"], since[-1]["at"])
+        self._add_outcome(span, since, with_text)
+        return span
+
+    def _add_outcome(self, span: Span, steps: Sequence[_Step], with_text: bool) -> None:
+        turn = self._turn
+        attributes = {
+            "reach.status": turn.status.value,
+            "gen_ai.output.messages": _messages("assistant", turn.answer) if with_text else None,
+        }
+        _describe(span, attributes, error=turn.failure.code if turn.failure else None)
+        for step in steps:
+            if step["event"] in _MARKED:
+                _mark(span, step["event"], step, _SAFE_FIELDS)
+
     def _span(self, name: str, own_id: str, parent_id: str, start: float, end: float) -> Span:
         return Span(
             name=name,
@@ -86,18 +110,14 @@ class _TurnSpans:
             "gen_ai.conversation.id": turn.session_key,
             "reach.turn_id": turn.turn_id,
             "reach.trace_id": turn.trace_id,
-            "reach.status": turn.status.value,
             "reach.channel": message.channel,
             "reach.tenant": message.tenant,
             "reach.agent": turn.agent,
             "reach.registry_version": turn.registry_version,
             "gen_ai.input.messages": _messages("user", message.text) if with_text else None,
-            "gen_ai.output.messages": _messages("assistant", turn.answer) if with_text else None,
         }
-        _describe(span, attributes, error=turn.failure.code if turn.failure else None)
-        for step in turn.events:
-            if step["event"] in _MARKED:
-                _mark(span, step["event"], step, _SAFE_FIELDS)
+        _describe(span, attributes)
+        self._add_outcome(span, turn.events, with_text)
         return span
 
     def _route(self, step: _Step, position: int) -> Span:
