@@ -9,7 +9,7 @@ from aiohttp import web
 
 from reach_cli.core.errors import Conflict, Invalid
 from reach_cli.offline.remote.live import live_registry
-from tests.cluster.conftest import TEAM
+from tests.cluster.conftest import KEYS, TEAM
 from tests.support.servers import eventually
 
 REMOTE = {"remote": True}
@@ -52,6 +52,15 @@ async def test_every_replica_follows_a_push_and_a_rollback(shop, state, redis, r
     ]
     assert "an alias" in (await registry(root, "history")).out
     assert "there is no version 9" in (await registry(root, "rollback", 9)).err
+
+
+async def test_a_rollback_brings_no_revoked_key_back(shop, replica, registry):
+    server = await replica(shop(registry=REMOTE))
+    keys = {"api_keys": KEYS[:1]}
+    await registry(shop({"aliases": ["parcel"]}, registry=REMOTE, server=keys), "push")
+    assert (await registry(shop(registry=REMOTE), "rollback")).code == 0
+    assert await agent_for(server, "parcel") is None
+    assert (await server.chat("order", {"authorization": f"Bearer {TEAM}"})).status_code == 401
 
 
 async def test_an_invalid_project_is_not_pushed(shop, registry):

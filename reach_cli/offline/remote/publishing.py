@@ -7,8 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
+from typing import Any
 
-from reach_cli.config.project import project_root, read_settings
+from reach_cli.config.document import read_yaml
+from reach_cli.config.editing import set_value
+from reach_cli.config.project import project_root, read_files, read_settings, settings_path
 from reach_cli.config.registry import Registry
 from reach_cli.config.settings import Settings
 from reach_cli.core.errors import Conflict, ReachError
@@ -98,11 +101,29 @@ async def roll_back(config: Path, db: Path | None, number: int | None, *, wait: 
         if number is None and before.number == 1:
             raise ReachError("there is only one version", help="push the files that you want")
         earlier = await versions.get(number or before.number - 1)
-        if earlier.manifest != before.manifest:
-            files = load_files(root, await versions.files(earlier)).files
+        files = _with_keys_of(root, await versions.files(before), await versions.files(earlier))
+        if manifest_of(files) != before.manifest:
+            load_files(root, files)
             note = f"back to version {earlier.number}"
             after = await versions.add(before, files, Origin.ROLLBACK, _user(), note, time.time())
         return await _roll_out(store, settings, before, after, wait)
+
+
+def _with_keys_of(
+    root: Path, live: Mapping[str, str], earlier: Mapping[str, str]
+) -> dict[str, str]:
+    """A rollback must not bring a revoked key back, nor lock out those who have a new one."""
+    (_, wanted), (path, old) = _api_keys(root, live), _api_keys(root, earlier)
+    if wanted == old:
+        return dict(earlier)
+    return {**earlier, path: set_value(earlier.get(path, ""), ("server", "api_keys"), wanted)}
+
+
+def _api_keys(root: Path, files: Mapping[str, str]) -> tuple[str, list[Any]]:
+    """As written, with the path of their file."""
+    path = settings_path(read_files(root, files)[0])
+    settings = next(iter(read_yaml(files.get(path, ""), path)[0]), None) or {}
+    return path, (settings.get("server") or {}).get("api_keys") or []
 
 
 async def _roll_out(
