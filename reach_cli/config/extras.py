@@ -7,7 +7,10 @@ from reach_cli.core.errors import missing_extra
 
 _EXTRAS = {
     "cluster": ("`state.redis_url`", ("redis",)),
-    "email": ("an email channel", ("aiosmtplib", "imapclient", "inscriptis", "quotequail")),
+    "email": (
+        "an email channel",
+        ("aiosmtplib", "imapclient", "inscriptis", "mailparser_reply", "quotequail"),
+    ),
     "mcp": ("an MCP tool", ("mcp",)),
     "otel": ("`observability.otlp`", ("opentelemetry", "opentelemetry.proto")),
 }

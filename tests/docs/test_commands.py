@@ -112,7 +112,7 @@ async def test_commands_run_in_order(source, demo, reach, monkeypatch):
 
 
 def test_the_demo_starts(checkout):
-    [line] = [line for line in reach_lines(page("README.md").blocks(*SHELL)) if " serve " in line]
+    [line] = reach_lines(page("docs/serve.md").blocks(*SHELL))
     with server_process(checkout, *arguments_of(line)[1:]) as server:
         assert httpx.get(f"{server.url}/console", follow_redirects=True).status_code == 200
 
