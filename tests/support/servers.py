@@ -119,7 +119,7 @@ class Agents:
         name = request.match_info["name"]
         body = {**await request.json(), "agent": name, "headers": request.headers}
         self.calls.append(body)
-        answer = self.answers.get(name, {"reply_text": f"{name}: {body['message']}"})
+        answer = self.answers.get(name, lambda _: {"reply_text": f"{name}: {body['message']}"})
         if callable(answer):
             answer = answer(body | {"request": request})
             answer = await answer if inspect.isawaitable(answer) else answer
