@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,10 +29,11 @@ SinceOption = Annotated[
 
 def share_option(help: str) -> Any:
     def parse(text: str) -> float:
-        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-        if not 0 <= value <= 1:
-            raise typer.BadParameter(f"{text} is not from 0 to 1; write 0.95 or 95%")
-        return value
+        with suppress(ValueError):
+            value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+            if 0 <= value <= 1:
+                return value
+        raise typer.BadParameter(f"{text} is not from 0 to 1; write 0.95 or 95%")
 
     return typer.Option(parser=parse, metavar="0..1", help=help)
 

@@ -156,3 +156,9 @@ def test_a_broken_base_is_named_as_the_base(reach, shop):
     edit(shop / "reach.yaml", "agent: nobody", "agent: billing")
     ran = reach("diff", "log.jsonl")
     assert (ran.code, 'the base "HEAD" cannot be loaded: reach.yaml:4' in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("typed", ["0,02", "much", "2"])
+def test_a_share_that_is_none_is_refused_with_an_example(reach, typed):
+    ran = reach("diff", "log.jsonl", "--max-drop", typed)
+    assert (ran.code, "write 0.95 or 95%" in ran.err) == (2, True)
