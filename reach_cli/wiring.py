@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 STATE_DB = Path(".reach/state.db")
 SIMULATE_DB = Path(".reach/simulate.db")
+# One thread, since the allocator keeps what a fit used for each thread that has run one.
+_BUILDER = ThreadPoolExecutor(1, "reach-build")
 
 
 def sqlite_path(root: Path, settings: Settings, db: Path | None) -> Path | None:
@@ -220,4 +223,5 @@ async def compile_router(registry: Registry, model: str | None = None) -> "Route
     """Off the event loop, which goes on serving meanwhile."""
     from reach_cli.routing.build import build_router
 
-    return await asyncio.to_thread(build_router, registry, model=model)
+    build = partial(build_router, registry, model=model)
+    return await asyncio.get_running_loop().run_in_executor(_BUILDER, build)

@@ -27,6 +27,10 @@ _NO_CONTEXT = RoutingContext()
 _LLM_CHARACTERS = 2000
 
 
+def _nobody(scores: Scores, context: RoutingContext) -> list[Contender]:
+    return []
+
+
 class Router:
     """Immutable, and safe to share between threads.
 
@@ -39,7 +43,8 @@ class Router:
         self.semantic = semantic
         self.shortcuts = Shortcuts(registry)
         self._settings = registry.settings.routing
-        self._ranking = Ranking(registry, semantic.corpus) if semantic else None
+        # Not a method, which would make a cycle: a replaced router must free its model at once.
+        self.rank = Ranking(registry, semantic.corpus).rank if semantic else _nobody
         self._requests = RequestFinder(self.shortcuts, self.rank)
 
     @property
@@ -109,9 +114,6 @@ class Router:
         if best.carried and not requests:
             return _choice(chosen, Via.SESSION, candidates, reason=reasons.FOLLOW_UP)
         return _choice(chosen, Via.SEMANTIC, candidates, requests[1:])
-
-    def rank(self, scores: Scores, context: RoutingContext) -> list[Contender]:
-        return self._ranking.rank(scores, context) if self._ranking else []
 
     def cutoff(self, decision: Decision) -> float:
         """The highest global threshold at which a routed decision stands."""
