@@ -13,6 +13,8 @@ import typer
 from reach_cli.cli import commands
 from reach_cli.core.errors import ReachError
 
+_INTERRUPTED = 130
+
 
 def _show_version(asked: bool) -> None:
     if asked:
@@ -55,7 +57,11 @@ def run(arguments: list[str]) -> int:
     try:
         build_app(arguments[0] if arguments else None)(arguments, prog_name="reach")
     except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            return _interrupted()
         return stop.code if isinstance(stop.code, int) else 0
+    except KeyboardInterrupt:
+        return _interrupted()
     except (ReachError, OSError) as error:
         return _could_not_run(error)
     except UnicodeEncodeError:
@@ -63,6 +69,11 @@ def run(arguments: list[str]) -> int:
         cure = "set the terminal to UTF-8, or rename the file"
         return _could_not_run(ReachError("an argument or a file's name is not UTF-8", help=cure))
     return 0
+
+
+def _interrupted() -> int:
+    sys.stderr.write("interrupted\n")
+    return _INTERRUPTED
 
 
 def _could_not_run(error: ReachError | OSError) -> int:

@@ -25,6 +25,9 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         yield draft
+        # Else a power cut may keep the new name and lose the content.
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

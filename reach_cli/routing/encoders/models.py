@@ -15,6 +15,7 @@ from reach_cli.routing.progress import Progress
 
 # Raise this with any change to the vectors that a compiled model gives.
 _FORMAT = 2
+_SIZES = "sizes.txt"
 REQUIRED_FILES = ("config.json", TOKENIZER, "model.safetensors")
 WAYS_OUT = (
     "route on text features alone with --model none; or name a folder that holds the model with "
@@ -65,7 +66,16 @@ def _open(name: str, source: str, fetch: Callable[[], Path], progress: Progress)
 
 
 def _is_whole(compiled: Path) -> bool:
-    return all((compiled / file).is_file() for file in (GRAPH, WORDS, TOKENIZER))
+    """A copy that was cut short, or has lost a file, is compiled again."""
+    try:
+        return (compiled / _SIZES).read_bytes() == _sizes(compiled)
+    except OSError:
+        return False
+
+
+def _sizes(folder: Path) -> bytes:
+    files = sorted(path for path in folder.glob("[!.]*") if path.name != _SIZES)
+    return "".join(f"{path.name} {path.stat().st_size}\n" for path in files).encode()
 
 
 def _compile_once(name: str, fetch: Callable[[], Path], compiled: Path, progress: Progress) -> None:
@@ -103,6 +113,7 @@ def _compile(folder: Path, compiled: Path) -> None:
         words = checkpoint.weights["embeddings.word_embeddings.weight"]
         np.save(draft / WORDS, words.astype(np.float16))
         write_tokenizers(folder, draft)
+        (draft / _SIZES).write_bytes(_sizes(draft))
         shutil.rmtree(compiled, ignore_errors=True)
         draft.rename(compiled)
     finally:
