@@ -62,11 +62,10 @@ def simulate(
       reach simulate -c sample_registry --users 200 --delay 2s
       reach simulate -c sample_registry --channel wecom
     """
-    import shlex
-
     from reach_cli.cli.event_loop import run_async
     from reach_cli.cli.log_options import open_log
     from reach_cli.cli.output import show_json
+    from reach_cli.cli.stored import same_store
     from reach_cli.cli.views.build import build_progress
     from reach_cli.cli.views.chat import chat
     from reach_cli.cli.views.log import show_log_problems
@@ -117,8 +116,7 @@ def simulate(
     if output is Format.JSON:
         show_json(report.as_json())
     else:
-        options = ["--db", str(db)] if db else [] if config == HERE else ["-c", str(config)]
-        where = f" {shlex.join(options)}".rstrip()
+        where = same_store(config, db)
         show_report(report, verbose=verbose or bool(channel), trace_options=where)
     if report.failed or (report.load and report.load.lost):
         raise typer.Exit(1)
