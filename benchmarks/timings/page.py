@@ -27,7 +27,8 @@ The usual input is {sizes.agents} agents with {examples:,} examples, {sizes.log_
 and a reply of {sizes.reply_characters:,} characters. All grow
 together, except that logs and scenarios always run on the usual agents. The texts are public
 sentences in English and Chinese with made-up topic words, routed by the default model. The store
-is SQLite: a real server's turns, deliveries, actions and cases, copied over a week.
+is SQLite: a real server's turns, deliveries, actions and cases, copied over a week, and
+read once before whatever goes through all of it, so that it is in memory.
 
 A command is one run of a new process, with the router already fitted unless it says otherwise. A
 call is the median of up to 15, one at a time on loopback, with agents that answer at once; its

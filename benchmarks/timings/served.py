@@ -106,10 +106,13 @@ def records(world: World) -> Iterator[Timed]:
     yield timed("GET /console/{name}", "", "main.js")
     yield timed("GET /metrics", AGENTS)
     yield timed("GET /v1/agents", AGENTS)
-    for path in ("traces", "traces?status=failed", "traces?user_id=user7", "traces?text=unsaid"):
+    for path in ("traces", "traces?status=failed", "traces?user_id=user7"):
+        yield timed(f"GET /v1/{path}")
+    for path in ("traces?text=unsaid", "stats"):
+        world.cache_store()
         yield timed(f"GET /v1/{path}")
     yield timed("GET /v1/traces/{trace_id}", TURNS, shop.chat("parcel")["trace_id"])
-    for path in ("stats", "traffic", "actions", "deliveries", "inbox", "runs"):
+    for path in ("traffic", "actions", "deliveries", "inbox", "runs"):
         yield timed(f"GET /v1/{path}")
     yield timed("GET /v1/actions/{action_id}", TURNS, shop.open_action())
     yield timed("POST /v1/actions/{action_id}/settle", TURNS, shop.open_doubt, done=True)
@@ -186,6 +189,7 @@ def sdk(world: World) -> Iterator[Timed]:
         yield timed(client.feedback, TURNS, lambda: answer.turn_id, correct=True)
         yield timed(client.trace, TURNS, lambda: answer.trace_id)
         yield timed(client.traces, TURNS)
+        world.cache_store()
         yield timed(client.stats, TURNS)
         yield timed(client.actions, TURNS)
         yield timed(client.action, TURNS, lambda: action)

@@ -23,7 +23,9 @@ def store(world: World) -> Iterator[Timed]:
     yield timed("trace", shop.chat("parcel")["trace_id"][:12])
     yield timed("trace list")
     yield timed("trace list --user", "user7")
+    world.cache_store()
     yield timed("trace list --text", "words that nobody said")
+    world.cache_store()
     yield timed("stats")
     yield timed("stats --since 1h")
     yield timed("replay --since 1h")
@@ -65,6 +67,7 @@ def cluster(world: World) -> Iterator[Timed]:
         settings["state"] = {"url": postgres.new_database()}
         settings["registry"]["remote"] = True
         (root / "reach.yaml").write_text(yaml.safe_dump(settings))
+        world.cache_store()
         yield Timed("`reach state copy`", TURNS, reach("state", "copy", "--db", old))
         yield Timed("`reach stats`, on Postgres", TURNS, reach("stats"))
         found = reach("trace", "list", "--user", "user7")

@@ -113,7 +113,18 @@ class World:
 
     @cached_property
     def shop(self) -> Shop:
-        return self._stack.enter_context(self.serving(self.used_project))
+        """Warm, so that what a server does once is not counted against the first row."""
+        shop = self._stack.enter_context(self.serving(self.used_project))
+        for row in self.company.log(100, "warm"):
+            shop.post("route", query=row["query"])
+        shop.refund("success")
+        return shop
+
+    def cache_store(self) -> None:
+        """Before what reads all of it, so that reach is timed and not the disk."""
+        with (self.used_project / ".reach/state.db").open("rb") as store:
+            while store.read(1 << 20):
+                pass
 
     def reach(self, *arguments: object) -> Measure:
         """A command beside the running server."""
