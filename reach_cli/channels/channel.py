@@ -127,6 +127,8 @@ class Channel(ABC, Generic[A]):
     settings_type: ClassVar[type[Account]] = Account
     callers: ClassVar[str] = "im_user"
     """A sender is the caller `callers:account:user`."""
+    has_distinctive_ids: ClassVar[bool] = False
+    """No id of a user here could be taken for another system's, as a bare number could."""
     acknowledgement: ClassVar[Answer] = Answer()
     account_rate: ClassVar[Rate | None] = None
     """The platform's own limit; reach stays a third below it."""
@@ -160,6 +162,10 @@ class Channel(ABC, Generic[A]):
         """Try the credentials without sending anything, and say what was found."""
         return "its credentials cannot be tried without sending"
 
+    def user_id(self, user: str) -> str:
+        """What agents, tools and `reach forget` know one of the platform's users by."""
+        return user if self.has_distinctive_ids else f"{self.name}:{user}"
+
     @property
     def takes_webhook(self) -> bool:
         return True
@@ -182,7 +188,7 @@ class Channel(ABC, Generic[A]):
         """For a message that answers none."""
         if not to:
             raise Invalid(f'a message on {self.peer} needs "to": the chat or user to send it to')
-        return {"to": to}
+        return {"to": to.removeprefix(self.user_id(""))}
 
     def handover(self, *, to_person: bool) -> list[Part]:
         """What tells a platform with an inbox of its own that the conversation changes hands."""

@@ -36,6 +36,7 @@ _RECEIVERS = {"ou_": "open_id", "on_": "union_id", "oc_": "chat_id"}
 
 class Feishu(TokenChannel[FeishuAccount]):
     settings_type = FeishuAccount
+    has_distinctive_ids = True
     default_api_base = "https://open.feishu.cn"
     acknowledgement = Answer.json({})
     account_rate = Rate(50, 3)

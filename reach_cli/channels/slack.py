@@ -53,6 +53,7 @@ class _Mrkdwn(_Text):
 
 class Slack(ApiChannel[SlackAccount]):
     settings_type = SlackAccount
+    has_distinctive_ids = True
     default_api_base = "https://slack.com"
     account_rate = Rate(600, 60)
     codes: ClassVar[Mapping[str, Meaning]] = {

@@ -31,6 +31,7 @@ class _Data(BaseModel):
 
 class Webhook(ApiChannel[WebhookAccount]):
     settings_type = WebhookAccount
+    has_distinctive_ids = True
     callers = "webhook_user"
 
     def verify(self, request: Request) -> Any:

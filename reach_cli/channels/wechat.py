@@ -28,6 +28,7 @@ _ROOM = tencent.TEXT_BYTES - 48  # The rest is for a note.
 
 class WeChat(TokenChannel[WeChatAccount]):
     settings_type = WeChatAccount
+    has_distinctive_ids = True
     default_api_base = "https://api.weixin.qq.com"
     acknowledgement = Answer(b"success")
     # WeChat publishes a daily quota only.

@@ -71,9 +71,10 @@ class WeCom(TokenChannel[WeComAccount]):
         return Rate(30, 60)
 
     def address(self, to: str) -> Address:
-        if "@all" in re.split(r"\s*\|\s*", to.strip()):
+        address = super().address(to)
+        if "@all" in re.split(r"\s*\|\s*", address["to"].strip()):
             raise Invalid(f"{self.peer} does not send to everybody", help="name the users: a|b")
-        return super().address(to)
+        return address
 
     async def send(self, address: Address, part: Part, key: str) -> None:
         message = {"touser": address["to"], "agentid": self.settings.agent_id, **part}

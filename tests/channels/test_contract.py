@@ -64,7 +64,9 @@ async def test_a_message_gets_one_answer_however_often_it_comes(world, kind):
 
     [call] = w.agents.calls
     assert call["message"] == said.text
-    assert call["caller"] == f"{CALLERS.get(kind, 'im_user')}:chat:{call['user_id']}"
+    user = call["caller"].removeprefix(f"{CALLERS.get(kind, 'im_user')}:chat:")
+    is_qualified = kind in ("chatwoot", "dingtalk", "telegram", "wecom")
+    assert call["user_id"] == "chat:" * is_qualified + user
     assert chat.texts == [f"helper: {said.text}"]
     [delivery] = await w.listed("all")
     trace = (await w.server.get(f"/v1/traces/{delivery['trace_id']}")).json()

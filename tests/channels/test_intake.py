@@ -136,3 +136,14 @@ async def test_a_message_that_a_crash_interrupted_stays_in_the_history(world):
     await w["chat"].write("is it done?")
     await eventually(lambda: len(w.agents.calls) == 2)
     assert w.agents.calls[1]["history"] == [{"role": "user", "content": "cancel order 55"}]
+
+
+async def test_a_platforms_number_is_not_taken_for_a_customers(world):
+    w = await world({"chat": "telegram"}, agent={"access_policy": {"may_notify": ["chat"]}})
+    await w["chat"].say("hello")
+    [answer], user_id = w["chat"].player.screen, w.agents.calls[0]["user_id"]
+    assert user_id == f"chat:{answer.chat}"
+    await w.act("notifications", channel="chat", to=user_id, text="Shipped.", agent="helper")
+    assert [(each["to"], each["user_id"]) for each in await w.listed("all")] == [
+        (answer.chat, user_id)
+    ] * 2

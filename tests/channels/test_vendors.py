@@ -90,7 +90,8 @@ async def test_wechatpy_writes_the_message_and_reads_the_answer(world, kind, Cry
     response = await w["chat"].post(Request("POST", query, {}, sealed.encode()))
     await w.settle()
 
-    assert [(call["user_id"], call["message"]) for call in w.agents.calls] == [("oUser", "退款")]
+    [call] = w.agents.calls
+    assert (call["caller"], call["message"]) == ("im_user:chat:oUser", "退款")
     if kind == "wecom":
         assert w["chat"].texts == ["好的 ]]> <ok>"]
         return

@@ -80,7 +80,7 @@ def _message(channel: Channel[Any], event: Incoming, reply_to: dict[str, Any]) -
     return Message(
         event.text.strip() or " ".join(f"[{file.name or 'file'}]" for file in files),
         session_id=event.conversation,
-        user_id=event.user,
+        user_id=channel.user_id(event.user),
         tenant=channel.settings.tenant,
         caller=f"{channel.callers}:{channel.name}:{event.user}",
         channel=channel.name,

@@ -127,14 +127,15 @@ def notification(
     tenant: str,
 ) -> Outgoing:
     address = allowed_address(registry, services, agent, where, tenant)
+    channel = channel_named(registry, services, where.channel)
     return Outgoing(
         "notification",
         where.channel,
         address,
         content.markdown,
         content.attachments,
-        tenant=tenant or channel_named(registry, services, where.channel).settings.tenant,
-        user_id=where.to,
+        tenant=tenant or channel.settings.tenant,
+        user_id=channel.user_id(address["to"]),
     )
 
 

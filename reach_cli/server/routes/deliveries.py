@@ -104,7 +104,11 @@ async def notify(call: Call, body: Notification) -> Response:
         outgoing = replace(outgoing, delivery_id=f"d_{scope_key(outgoing.tenant, name, key)}")
     await outbox.send(gateway.services, outgoing)
     stored = await _desk(call).get(outgoing.delivery_id)
-    if (stored.channel, stored.to, stored.text) != (body.channel, body.to, body.text):
+    if (stored.channel, stored.to, stored.text) != (
+        body.channel,
+        outgoing.address["to"],
+        body.text,
+    ):
         raise Invalid("this Idempotency-Key was used for another message", help="use a new key")
     return json_response(stored, 202)
 
