@@ -1,13 +1,13 @@
 """A mailbox: read by IMAP, answered by SMTP."""
 
 import asyncio
-import re
 from email import policy
 from email.message import EmailMessage
 from email.utils import formatdate
 from typing import Any
 
 from reach_cli.channels.channel import Address, Batch, Channel, Content, Event, Part, Request
+from reach_cli.channels.mail import ADDRESS
 from reach_cli.channels.markup.blocks import card_blocks, to_html
 from reach_cli.channels.markup.dialects import Markdown, Plain
 from reach_cli.config.accounts import EmailAccount
@@ -15,12 +15,12 @@ from reach_cli.config.extras import require_extra
 from reach_cli.core.errors import Invalid, Unauthorized
 from reach_cli.core.rate import Rate
 
-_ADDRESS = re.compile(r"[\w.!#$%&'*+/=^`{|}~-]+@[\w.-]+")
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
 
 class Email(Channel[EmailAccount]):
     settings_type = EmailAccount
+    has_distinctive_ids = True
     callers = "email_user"
     account_rate = Rate(30, 60)
 
@@ -64,7 +64,7 @@ class Email(Channel[EmailAccount]):
         return Rate(30, 3600)
 
     def address(self, to: str) -> Address:
-        if not _ADDRESS.fullmatch(to):
+        if not ADDRESS.fullmatch(to):
             raise Invalid(f'on {self.peer}, "to" is one address, such as ann@example.com')
         return {"to": to}
 

@@ -110,12 +110,38 @@ def test_automatic_mail_is_ignored(headers):
 def test_mail_as_clients_really_send_it():
     assert read(mail("镕基退款".encode("gb18030"), "gb2312")).text == "镕基退款"
     assert read(mail("退款", "no-such-charset", Auto_Submitted="no")).text == "退款"
+    assert read(mail("退款", "utf\0")).text == "退款"
+    assert read(mail("order +2AA-", "utf-7")).text == "order ?"
     assert read(mail("", Subject="Re: 回复：退款")).text == "退款"
     assert read(mail(Message_ID=None)).id != read(mail("Another", Message_ID=None)).id
     assert read(mail(From='"Lee, Ann" <ann@example.org>')).user == "ann@example.org"
     assert (
         read(mail(From="=?utf-8?q?boss=40example=2Ecom=2C?= <eve@example.org>")).user[:3] == "eve"
     )
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("ann@example.org (Ann)", ""),
+        ("Lee, Ann <ann@example.org>", "Lee, Ann"),
+        ("Ann [Acme] <ann@example.org>", "Ann [Acme]"),
+        ("boss@example.com <ann@example.org>", "boss@example.com"),
+        ('"<boss@example.com>" <ann@example.org>', "<boss@example.com>"),
+        ("=?gb2312?b?1cXI/Q==?=\r\n <ann@example.org>", "张三"),
+    ],
+)
+def test_the_sender_is_the_address_and_never_the_name(written, name):
+    message = read(mail(From=written))
+    assert (message.user, message.metadata["sender_name"]) == ("ann@example.org", name)
+
+
+async def test_a_mail_that_cannot_be_read_holds_none_up(world):
+    box = (await world({"box": "email"}))["box"]
+    await box.mail(mail(From="<ann@example.org>, <boss@example.com>"))
+    await box.mail(mail(Subject="=?utf-7?q?+2AA-?="))
+    await box.say("hello")
+    assert [text.strip() for text in box.texts] == ["helper: hello"]
 
 
 def test_a_reply_with_no_references_stays_in_its_conversation():
@@ -134,6 +160,7 @@ def test_only_mail_that_passed_dmarc_at_our_own_server_may_write():
     assert not result(
         "mx.example.com; spf=pass (x; y); dmarc=pass header.from=example.org"
     ).read_only
+    assert result("mx.example.com; dmarc=pass header.from=evil.example").read_only
     assert result("evil.example; dmarc=pass").read_only
     assert result('mx.example.com; spf=none smtp.mailfrom="a;dmarc=pass"@evil.example').read_only
     with pytest.raises(Unauthorized):

@@ -131,7 +131,9 @@ async def test_two_models_share_one_endpoint(desk, scripted):
 async def test_a_tool_loop_is_retried_call_by_call_and_never_started_over(desk, scripted, outbound):
     async def two_steps(turn, registry, agent, transport, model, messages, on_text):
         for _ in range(2):
-            await model.run(lambda target, _: ask(outbound.http, target, messages, (), None), None)
+            await model.run(
+                lambda target, _: ask(outbound.http, target, turn, messages, (), None), None
+            )
 
     server, spare = await scripted(429, said(content="step"), 429), await scripted({})
     shop = desk(

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any, cast
 
 from reach_cli.channels.channel import Answer, Channel, Polled
-from reach_cli.core.errors import ReachError, Unauthorized
+from reach_cli.core.errors import BadRequest, ReachError, TooLarge, Unauthorized
 from reach_cli.core.logs import logger, warn
 from reach_cli.core.message import scope_key
 from reach_cli.core.tasks import logging_failure
@@ -79,17 +79,17 @@ async def poll_once(gateway: Gateway, channel: Channel[Any]) -> bool:
     for payload in batch.payloads:
         try:
             event = await asyncio.to_thread(channel.normalise, payload)
+            if not isinstance(event, Answer):
+                await take_in(gateway, channel, event)
         except Unauthorized as error:
             await count_refusal(gateway, channel, error)
-            continue
         except Exception as error:
+            if isinstance(error, ReachError) and not isinstance(error, BadRequest | TooLarge):
+                raise
             # One unreadable mail must not stop those behind it.
             text = f'A message on "{channel.name}" could not be read ({type(error).__name__}).'
             warn("unreadable_message", channel=channel.name, error=type(error).__name__)
             await alert(gateway.registry, gateway.services, f"reading {channel.name}", text)
-            continue
-        if not isinstance(event, Answer):
-            await take_in(gateway, channel, event)
     if batch.cursor != cursor:
         await store.transact(save_cursor(account, batch.cursor))
     return bool(batch.payloads)
