@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Literal
 
 from reach_cli.channels.channel import open_channel
+from reach_cli.config.extras import require_extra, require_extras
 from reach_cli.config.model import ModelSettings
 from reach_cli.config.registry import Registry
 from reach_cli.core.clock import SystemClock
-from reach_cli.core.errors import CallFailed, ReachError, missing_extra
+from reach_cli.core.errors import CallFailed, ReachError
 from reach_cli.core.secrets import VARIABLE, Deferred, redact
 from reach_cli.gateway.dispatch.endpoints import Endpoints, probe
 from reach_cli.lint.walk import declarations, deferred_texts
 from reach_cli.resilience.outbound import Outbound, local_outbound
 from reach_cli.server.access import Keyring
+from reach_cli.server.observing.export import check_exportable
 from reach_cli.store.delivery_desk import DeliveryDesk
 from reach_cli.transports.openai_model import OpenAIModel
 from reach_cli.transports.target import Target
@@ -53,6 +55,7 @@ async def examine(registry: Registry, db: Path | None, model: str | None) -> lis
 
 def _trials(registry: Registry, outbound: Outbound, db: Path | None) -> Iterator[tuple[str, Trial]]:
     settings = registry.settings
+    yield "packages", partial(_packages, registry)
     yield "api keys", partial(_keys, registry)
     yield "store", partial(_store, registry, db)
     if url := settings.state.redis_url:
@@ -97,6 +100,12 @@ def _secrets(registry: Registry) -> list[Check]:
     return list(faults.values()) or [Check("secrets", "ok", count if names else "none is needed")]
 
 
+async def _packages(registry: Registry) -> str:
+    require_extras(registry)
+    check_exportable(registry.settings.observability.otlp)
+    return "all that the project needs are installed"
+
+
 async def _keys(registry: Registry) -> str:
     server = registry.settings.server
     if Keyring(registry, server.host).is_open:
@@ -123,11 +132,10 @@ async def _store(registry: Registry, db: Path | None) -> str:
 
 
 async def _redis(url: Deferred) -> str:
-    try:
-        from redis import RedisError
-        from redis.asyncio import Redis
-    except ImportError:
-        raise missing_extra("`state.redis_url`", "cluster") from None
+    require_extra("cluster")
+    from redis import RedisError
+    from redis.asyncio import Redis
+
     try:
         async with asyncio.timeout(5), Redis.from_url(url.get()) as client:
             await client.ping()

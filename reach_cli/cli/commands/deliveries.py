@@ -7,7 +7,7 @@ import typer
 
 from reach_cli.cli.listing_group import ListingGroup
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
-from reach_cli.cli.stored import with_store
+from reach_cli.cli.stored import LimitOption, same_store, show_listing, with_store
 from reach_cli.core.errors import ReachError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def list_deliveries(
         typer.Option(help="all, or one of: queued, held, waiting, delivered, in_doubt, ..."),
     ] = None,
     channel: ChannelOption = None,
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="At most this many.")] = 50,
+    limit: LimitOption = 50,
     config: ConfigOption = HERE,
     db: DbOption = None,
     output: FormatOption = Format.TEXT,
@@ -38,20 +38,13 @@ def list_deliveries(
     Example:
       reach deliveries list --channel support
     """
-    from reach_cli.cli.output import note, show_json
     from reach_cli.cli.views.deliveries import show_deliveries
     from reach_cli.store.delivery_desk import statuses_named
 
     wanted = statuses_named(status)
     found = _at_desk(config, db, lambda desk: desk.find(wanted, channel=channel, limit=limit + 1))
-    if output is Format.JSON:
-        show_json({"deliveries": found[:limit]})
-    elif found:
-        show_deliveries(found[:limit])
-    else:
-        note("No deliveries match." if status else "Nothing is undelivered or in doubt.")
-    if found[limit:]:
-        note(f"There are more than these {limit}; raise --limit to see them.")
+    empty = "No deliveries match." if status else "Nothing is undelivered or in doubt."
+    show_listing("deliveries", found, limit, output, show_deliveries, empty=empty)
 
 
 def show(
@@ -70,7 +63,10 @@ def show(
     from reach_cli.cli.views.deliveries import show_delivery
 
     delivery = _at_desk(config, db, lambda desk: desk.get(delivery_id))
-    (show_json if output is Format.JSON else show_delivery)(delivery)
+    if output is Format.JSON:
+        show_json(delivery)
+    else:
+        show_delivery(delivery, same_store(config, db))
 
 
 def resend(

@@ -8,7 +8,14 @@ import typer
 
 from reach_cli.cli.listing_group import ListingGroup
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption
-from reach_cli.cli.stored import decider, with_store
+from reach_cli.cli.stored import (
+    ByOption,
+    LimitOption,
+    decider,
+    same_store,
+    show_listing,
+    with_store,
+)
 
 if TYPE_CHECKING:
     from reach_cli.store.inbox_desk import CaseFile, InboxDesk
@@ -16,12 +23,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="The case's id; a prefix will do.")]
-ByOption = Annotated[str | None, typer.Option(help="Who acts; your login name when absent.")]
 
 
 def list_cases(
     closed: Annotated[bool, typer.Option("--closed", help="Closed cases, newest first.")] = False,
-    limit: Annotated[int, typer.Option(min=1, max=10**9, help="At most this many.")] = 50,
+    limit: LimitOption = 50,
     config: ConfigOption = HERE,
     db: DbOption = None,
     output: FormatOption = Format.TEXT,
@@ -32,18 +38,11 @@ def list_cases(
     Example:
       reach inbox list
     """
-    from reach_cli.cli.output import note, show_json
     from reach_cli.cli.views.inbox import show_cases
 
     found = _at_desk(config, db, lambda desk: desk.find(closed=closed, limit=limit + 1))
-    if output is Format.JSON:
-        show_json({"cases": found[:limit]})
-    elif found:
-        show_cases(found[:limit])
-    else:
-        note("No case has been closed." if closed else "Nobody is waiting.")
-    if found[limit:]:
-        note(f"There are more than these {limit}; raise --limit to see them.")
+    empty = "No case has been closed." if closed else "Nobody is waiting."
+    show_listing("cases", found, limit, output, show_cases, empty=empty)
 
 
 def show(
@@ -62,7 +61,10 @@ def show(
     from reach_cli.cli.views.inbox import show_case
 
     found = _at_desk(config, db, lambda desk: desk.show(case_id))
-    (show_json if output is Format.JSON else show_case)(found)
+    if output is Format.JSON:
+        show_json(found)
+    else:
+        show_case(found, same_store(config, db))
 
 
 def reply(
@@ -83,7 +85,8 @@ def reply(
     """
     text, who = _typed(text), decider(by)
     done = _at_desk(config, db, lambda desk: desk.reply(case_id, text, who, time.time()))
-    _report(done, "The reply is queued. When you are done: reach inbox hand-back {}", output)
+    then = f"reach inbox hand-back {done.case.id}{same_store(config, db)}"
+    _report(done, f"The reply is queued. When you are done: {then}", output)
 
 
 def hand_back(
@@ -167,7 +170,7 @@ def _report(done: "CaseFile", words: str, output: Format) -> None:
     if output is Format.JSON:
         show_json(done)
     else:
-        show(words.format(done.case.id))
+        show(words)
 
 
 def register(app: typer.Typer) -> None:

@@ -22,7 +22,7 @@ def show_deliveries(deliveries: Sequence[Delivery]) -> None:
             show(f"    {one_line(each.error, 200)}")
 
 
-def show_delivery(delivery: Delivery) -> None:
+def show_delivery(delivery: Delivery, options: str) -> None:
     parts = f"{delivery.parts_sent} of {delivery.parts} sent" if delivery.parts else None
     facts = {
         "status": delivery.status,
@@ -40,7 +40,7 @@ def show_delivery(delivery: Delivery) -> None:
     if delivery.text:
         show("\n" + indent(delivery.text, "│ ", lambda _: True))
     if delivery.status in _NEXT_STEP and delivery.kind != "unanswered":
-        show("\n" + _NEXT_STEP[delivery.status].format(delivery.id))
+        show("\n" + _NEXT_STEP[delivery.status].format(delivery.id + options))
 
 
 def _where(delivery: Delivery) -> str:

@@ -21,7 +21,7 @@ def show_cases(cases: Sequence[Case]) -> None:
             show(f"    draft: {one_line(case.draft.text, 90)}")
 
 
-def show_case(found: CaseFile) -> None:
+def show_case(found: CaseFile, options: str) -> None:
     case = found.case
     _show_heading(case)
     if case.detail:
@@ -34,7 +34,7 @@ def show_case(found: CaseFile) -> None:
         cards = (f"[{a.type}] {a.title} {a.text} {a.url} {a.image_url}" for a in draft.attachments)
         _show_text(draft.text, *cards)
     if case.status == "open":
-        show("\n" + _NEXT_STEP[case.kind].format(case.id))
+        show("\n" + _NEXT_STEP[case.kind].format(case.id + options))
 
 
 def _show_heading(case: Case) -> None:
