@@ -108,5 +108,9 @@ def missing_extra(feature: str, extra: str) -> ReachError:
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str | None:
-    close = get_close_matches(typed.lower(), list(known), n=1)
-    return f'did you mean "{close[0]}"?' if close else None
+    typed = typed.lower()
+    for name in get_close_matches(typed, list(known)):
+        # Ending in _agent, as most names do, is no likeness.
+        if get_close_matches(typed.removesuffix("_agent"), [name.removesuffix("_agent")]):
+            return f'did you mean "{name}"?'
+    return None
