@@ -93,7 +93,8 @@ class ApiChannel(Channel[A]):
         return (_StaleToken if meaning.kind == "token" else CallFailed)(
             message,
             maybe_sent=meaning.kind == "in_doubt",
-            passing=meaning.kind in ("busy", "in_doubt"),
+            # Another process or system may have replaced even a token that was just fetched.
+            passing=meaning.kind in ("busy", "in_doubt", "token"),
             help=meaning.cure,
             retry_after=wait,
         )

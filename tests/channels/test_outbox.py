@@ -59,6 +59,13 @@ async def test_two_replicas_that_both_get_each_message_send_each_part_once(world
     assert len(w.agents.calls) == 9
 
 
+async def test_a_send_outlasts_a_token_that_is_replaced_as_soon_as_it_is_fetched(world):
+    w = await world({"chat": "wecom"})
+    w["chat"].player.fail("token_expired", "token_expired")
+    await w["chat"].say("hi")
+    assert (w["chat"].texts, await w.listed()) == (["helper: hi"], [])
+
+
 async def test_a_part_in_doubt_stops_the_rest_until_somebody_has_looked(world, state):
     w = await world({"chat": "wecom"}, state=state)
     w.answers(THREE_PARTS)

@@ -95,8 +95,9 @@ class Player(ABC):
         self.next_fault = lambda: left.popleft() if left else None
 
     def _issue_token(self) -> str:
+        """Like the platforms, it gives the same token for as long as that is valid."""
         self.tokens_issued += 1
-        self._token = f"played-access-token-{self.tokens_issued}"
+        self._token = self._token or f"played-access-token-{self.tokens_issued}"
         return self._token
 
     def _takes(self, token: str | None) -> bool:
