@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -21,6 +22,8 @@ WAYS_OUT = (
     "route on text features alone with --model none; or name a folder that holds the model with "
     "--model PATH; or set HF_ENDPOINT to a mirror of the model hub"
 )
+# A server builds a router for each edit, and an encoder takes hundreds of megabytes.
+_in_use: WeakValueDictionary[tuple[str, Path], BertEncoder] = WeakValueDictionary()
 
 
 class ModelUnavailable(ReachError):
@@ -57,7 +60,8 @@ def _open(name: str, source: str, fetch: Callable[[], Path], progress: Progress)
     if not _is_whole(compiled):
         _compile_once(name, fetch, compiled, progress)
     try:
-        return BertEncoder(name, compiled)
+        encoder = _in_use.get((name, compiled)) or BertEncoder(name, compiled)
+        return _in_use.setdefault((name, compiled), encoder)
     except Exception as error:  # Each of the three libraries has exceptions of its own.
         raise ReachError(
             f'the compiled copy of the model "{name}" cannot be loaded: {error}',
