@@ -1,9 +1,11 @@
 """Fitted routers on disk, named by their content."""
 
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
@@ -20,6 +22,8 @@ def read_fitted(key: str) -> Arrays | None:
         arrays = load_file(_path(key))
     except (OSError, SafetensorError):
         return None
+    if not np.array_equal(arrays.pop("checksum", ()), _checksum(arrays)):
+        return None
     with suppress(OSError):
         _path(key).touch()
     return arrays
@@ -29,8 +33,13 @@ def keep_fitted(key: str, arrays: Arrays) -> None:
     """A cache that cannot be written costs time and nothing else."""
     with suppress(OSError):
         contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        write_whole(_path(key), save(contiguous))
+        write_whole(_path(key), save(contiguous | {"checksum": _checksum(contiguous)}))
         _drop_least_used(_path(key).parent)
+
+
+def _checksum(arrays: Arrays) -> NDArray[np.int64]:
+    """A file of the right length may still be damaged, and would route wrongly."""
+    return np.array([zlib.crc32(arrays[name].data) for name in sorted(arrays)], np.int64)
 
 
 def _path(key: str) -> Path:
