@@ -65,7 +65,7 @@ class Conversation:
         return Conversation(self.agent, self.capability, suggestions=suggestions)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RoutingContext:
     caller: str = DEFAULT_CALLER
     channel: str | None = None

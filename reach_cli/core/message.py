@@ -26,7 +26,7 @@ class File:
     data: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Message:
     """An absent tenant, user or session is the empty string."""
 

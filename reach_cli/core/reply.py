@@ -65,7 +65,7 @@ class Usage:
     output_tokens: int = 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reply:
     reply_text: str = ""
     attachments: tuple[Attachment, ...] = ()

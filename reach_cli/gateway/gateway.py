@@ -30,6 +30,7 @@ from reach_cli.store.patience import patiently
 from reach_cli.store.records import sessions
 from reach_cli.store.records.turns import Standing, Turns
 
+_ENDING = pipeline.CONCLUDE + pipeline.DELIVER
 _POLL_SECONDS_A_PLACE = 0.03
 _LONGEST_POLL_SECONDS = 2
 
@@ -49,20 +50,17 @@ class Interrupted(ReachError):
 class Gateway:
     def __init__(self, router: Router, services: Services) -> None:
         self.services = services
-        self.scorer = Scorer(router)
+        self.use(router)
         self.turns = Turns(services.store)
         self.running: dict[str, Run] = {}
         """The turns that this process has in hand."""
         # Refused because the store was away, though it may have committed them.
         self._never_started: LRUCache[str, str] = LRUCache(10_000)
 
-    @property
-    def registry(self) -> Registry:
-        return self.scorer.router.registry
-
     def use(self, router: Router) -> None:
         """New turns use this router and its registry; running ones keep theirs."""
         self.scorer = Scorer(router)
+        self.registry: Registry = router.registry
 
     async def handle(self, message: Message, *, trace_id: str | None = None) -> Turn:
         """One synchronous turn. What goes wrong once it is stored is in the turn, not raised."""
@@ -91,7 +89,7 @@ class Gateway:
         return self.run_of(turn, on_text)
 
     def run_of(self, turn: Turn, on_text: TextSink | None = None) -> Run:
-        return Run(turn, self.services, self.scorer, turn.message.text, on_text)
+        return Run(turn, self.services, self.scorer, self.registry, turn.message.text, on_text)
 
     async def decide(self, run: Run) -> Decision:
         """Route a new turn and trace the decision, with no session and no agent."""
@@ -193,7 +191,7 @@ class Gateway:
     async def finish(self, run: Run) -> Turn:
         """Store how an ended turn came out, for as long as that takes, and wake the next."""
         turn, services = run.turn, self.services
-        await pipeline.run_stages(pipeline.CONCLUDE + pipeline.DELIVER, run)
+        await pipeline.run_stages(_ENDING, run)
         turn.finished_at = services.clock.now()
         outcome = (turn, services.lease.owner, run.save_session, run.also_write)
         try:

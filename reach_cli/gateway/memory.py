@@ -21,7 +21,7 @@ _EXTRACTED_LINES = 12
 _FIRST_SENTENCE = re.compile(r".*?(?:[。！？]|[.!?](?=\s)|$)")
 
 
-@dataclass(slots=True)
+@dataclass
 class Memory:
     recent: list[tuple[str, str]] = field(default_factory=list)
     """(message, answer) pairs, oldest first."""
@@ -33,7 +33,7 @@ class Memory:
     facts: dict[str, Any] = field(default_factory=dict)
     unfilled_slots: list[str] = field(default_factory=list)
     agent_state: dict[str, dict[str, Any]] = field(default_factory=dict)
-    conversation: Conversation = field(default_factory=Conversation)
+    conversation: Conversation = Conversation()  # noqa: RUF009 - it is frozen
     offered_for: str = ""
     """The message that the conversation's suggestions were made for."""
     updated_at: float = 0.0

@@ -21,7 +21,8 @@ class Run:
     turn: Turn
     services: Services
     scorer: Scorer
-    """Fixed when the turn starts, so that it sees one registry throughout."""
+    registry: Registry
+    """The scorer's. Both are fixed when the turn starts, so that it sees one throughout."""
     text: str
     """What the agent is asked: the message, or the one that a picked suggestion was for."""
     on_text: TextSink | None = None
@@ -42,10 +43,6 @@ class Run:
     """Committed with the turn's outcome, or not at all."""
     afterwards: list[Callable[[], Awaitable[object]]] = field(default_factory=list)
     """Started after that commit, off the reply's path. A crash may skip them."""
-
-    @property
-    def registry(self) -> Registry:
-        return self.scorer.router.registry
 
     @property
     def streamed(self) -> str:

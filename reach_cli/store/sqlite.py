@@ -186,7 +186,7 @@ class SqliteStore:
 
     def _attempt(self, statements: Sequence[Statement]) -> list[list[Row]] | Exception:
         """A failure undoes these statements, and leaves the earlier ones standing."""
-        execute = self._writer.execute
+        execute = self._writer.cursor().execute
         execute("SAVEPOINT one")
         outcome: list[list[Row]] | Exception
         try:

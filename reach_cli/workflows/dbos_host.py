@@ -5,6 +5,7 @@ each workflow hands its job back to the gateway's loop.
 """
 
 import asyncio
+import logging
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -108,6 +109,8 @@ class DbosHost:
         async def launch() -> None:
             config = dbos_config(database, executor_id)
             host._engine = config.get("system_database_engine")
+            # DBOS would keep a handler of its own on the stderr of its first launch.
+            logging.getLogger("dbos").handlers[:] = [logging.NullHandler()]
             DBOS(config=config)
             DBOS.launch()
 

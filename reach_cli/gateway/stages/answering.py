@@ -109,10 +109,10 @@ async def _claim(run: Run, agent: Agent) -> None:
     claim = Claim.REPEATABLE if repeatable else Claim.ONCE
     changed, run.claim = claim is not run.claim, claim
     lease = run.services.lease
-    must_store = (changed and run.turn.background) or not lease.is_held
-    mark = partial(Turns(run.services.store).mark, run.turn, lease.owner, claim)
-    if must_store and not await patiently(mark):
-        raise Conflict("another process has taken this turn over")
+    if (changed and run.turn.background) or not lease.is_held:
+        mark = partial(Turns(run.services.store).mark, run.turn, lease.owner, claim)
+        if not await patiently(mark):
+            raise Conflict("another process has taken this turn over")
 
 
 def _check_path(run: Run, agent: Agent) -> None:

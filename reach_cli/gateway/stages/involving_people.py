@@ -50,6 +50,10 @@ async def hold_for_review(run: Run) -> None:
     turn, human = run.turn, run.registry.settings.human
     if not turn.seq or not turn.agent:
         return
+    if run.replies and not (
+        human.review_patterns or run.replies[-1][1].needs_review or turn.run_id
+    ):
+        return  # The usual turn: just answered, and by an agent that flagged nothing.
     reviews = [event["status"] for event in turn.events if event["event"] == "review"]
     if not reviews and run.replies and run.replies[-1][1].needs_review:
         turn.record("review", status="flagged")

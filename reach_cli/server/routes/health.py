@@ -1,6 +1,7 @@
 """Liveness, readiness and the API's description."""
 
 import asyncio
+from functools import cache
 
 from reach_cli.core.errors import Unavailable
 from reach_cli.server.endpoint import Call, endpoint
@@ -30,10 +31,15 @@ async def readyz(call: Call) -> object:
 @endpoint("GET", "/openapi.json", role="agent")
 async def openapi(call: Call) -> object:
     """This document."""
+    return _document(has_keys=not call.site.keyring.is_open)
+
+
+@cache
+def _document(*, has_keys: bool) -> object:
     from reach_cli.server.app import all_endpoints
     from reach_cli.server.openapi import openapi_document
 
-    return openapi_document(all_endpoints(), has_keys=not call.site.keyring.is_open)
+    return openapi_document(all_endpoints(), has_keys=has_keys)
 
 
 ENDPOINTS = (healthz, readyz, openapi)
