@@ -139,8 +139,9 @@ def encoder(folder: Path, agent: str, options: argparse.Namespace) -> None:
     unseen = needing_the_encoder(project, sorted(queries))
     random.Random(0).shuffle(unseen)
     start_up = replay_seconds(project, unseen[:64])
-    replay_rate = (len(unseen) - 64) / (replay_seconds(project, unseen) - start_up)
-    print(f"replay              {replay_rate:8,.0f} rows/s, without its start-up")
+    whole = replay_seconds(project, unseen)
+    replay_rate, command_rate = (len(unseen) - 64) / (whole - start_up), len(unseen) / whole
+    print(f"replay              {replay_rate:8,.0f} rows/s; {command_rate:,.0f} with its start-up")
 
     bodies = [{"message": query} for query in unseen]
     seconds = max(1, min(options.seconds, int(len(unseen) / replay_rate)))
@@ -148,7 +149,8 @@ def encoder(folder: Path, agent: str, options: argparse.Namespace) -> None:
         wrk(server.url + CHAT, [RULED], 1)
         load = wrk(server.url + CHAT, bodies, seconds)
     assert load.requests <= len(unseen), "some queries were sent twice"
-    print(f"unseen queries      {load}  {load.rate / replay_rate:.0%} of replay")
+    shares = f"{load.rate / replay_rate:.0%} of replay; {load.rate / command_rate:.0%}"
+    print(f"unseen queries      {load}  {shares}")
 
     with reach_serve(project) as server, ThreadPoolExecutor() as pool, httpx.Client() as client:
         flood, waits = pool.submit(wrk, server.url + CHAT, bodies, seconds), []

@@ -13,8 +13,10 @@ from reach_cli.routing.router import Router
 from reach_cli.routing.scores import Scores
 
 _CACHED_TEXTS = 20_000
-_SMALLEST_SHARE, _LARGEST_BATCH = 8, 64
-_THREADS = ThreadPoolExecutor(CORES, "reach-score")
+_SMALLEST_SHARE, _WORTH_A_BATCH, _LARGEST_BATCH = 8, 16, 64
+# One more than there are cores, so that a core has work while a batch is handed back.
+_WORKERS = CORES + 1
+_THREADS = ThreadPoolExecutor(_WORKERS, "reach-score")
 
 
 class Scorer:
@@ -40,7 +42,7 @@ class Scorer:
             self._queue.append((key, text))
         result: asyncio.Future[Scores] = asyncio.get_running_loop().create_future()
         self._waiting[key].append(result)
-        if len(self._workers) < CORES:
+        if len(self._workers) < _WORKERS:
             self._workers.add(asyncio.create_task(self._work()))
         return await result
 
@@ -52,9 +54,12 @@ class Scorer:
             self._workers.difference_update({asyncio.current_task()})
 
     def _next_batch(self) -> list[tuple[bytes, str]]:
-        """Under load one share more than there are cores, so that one is always ready to go."""
-        share = math.ceil(len(self._waiting) / (CORES + 1))
-        size = min(max(share, _SMALLEST_SHARE), _LARGEST_BATCH)
+        """Nothing while large batches run and few texts wait: a text costs more in a small one."""
+        running = len(self._waiting) - len(self._queue)
+        if len(self._queue) < min(running, _WORTH_A_BATCH) and running >= _SMALLEST_SHARE:
+            return []
+        share = math.ceil(len(self._waiting) / _WORKERS)
+        size = min(max(share, _WORTH_A_BATCH if running else _SMALLEST_SHARE), _LARGEST_BATCH)
         batch, self._queue = self._queue[:size], self._queue[size:]
         return batch
 
