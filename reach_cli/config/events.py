@@ -32,6 +32,9 @@ class EventSource(Declaration):
     )
     user_id: JmesPath | None = Field(None, description="JMESPath of the user that it concerns.")
     tenant: JmesPath | None = Field(None, description="JMESPath of that user's tenant.")
+    shared: bool = Field(
+        False, description="Without `tenant`: its events may wake the runs of every tenant."
+    )
 
     @model_validator(mode="after")
     def _can_arrive(self) -> Self:

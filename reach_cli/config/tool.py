@@ -64,6 +64,9 @@ class Http(Declaration):
     )
     url: EnvText = Field(description="`{name}` in the path or query is that argument, escaped.")
     headers: dict[str, SecretText] = Field({}, description="`{name}` is an argument here too.")
+    accepted_is_done: bool = Field(
+        False, description="A 202 means that it is done, as with an API that only queues mail."
+    )
     timeout_ms: PositiveInt = Field(5000, description="How long one attempt may take.")
 
     @property
@@ -134,7 +137,7 @@ class Precheck(Question):
 class StatusLookup(Question):
     done: JmesPath = Field(description="JMESPath that holds if the write took effect.")
     absent: JmesPath | None = Field(None, description="JMESPath that holds if it never arrived.")
-    wait: Seconds = Field(300, description="How long a write may still land after its timeout.")
+    wait: Seconds = Field(300, description="How long a write may land after a timeout or a 202.")
 
 
 class OAuth(Declaration):
@@ -223,7 +226,9 @@ class Tool(Operation):
         False, description="`write` only: it honours the idempotency key, so resending is safe."
     )
     identified_by: Texts = Field(
-        (), description="`write` only: the arguments that make two requests the same. Absent: all."
+        (),
+        description="`write` only: the arguments that make two requests the same. Absent: all,"
+        " and a request that differs only in wording needs approval.",
     )
     precheck: Precheck | None = Field(None, description="`write` only: asked before the write.")
     status_lookup: StatusLookup | None = Field(

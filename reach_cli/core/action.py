@@ -64,7 +64,7 @@ class Action:
     """When reach next has something to do about it."""
     finished_at: float | None = None
     repeat_of: str | None = None
-    """The same thing, done in the last 24 hours."""
+    """An earlier action that this one seems to repeat."""
     decided_by: str | None = None
     note: str | None = None
     """What the person who decided or settled it wrote."""

@@ -158,7 +158,7 @@ class ActionState(Result):
     result: Any
     error: str | None
     repeat_of: str | None
-    """The same thing, done in the 24 hours before."""
+    """An earlier action that this one seems to repeat."""
     decided_by: str | None
     note: str | None
     attempts: int

@@ -61,6 +61,8 @@ class StepState:
     action_ids: list[str] = field(default_factory=list)
     decided_by: str | None = None
     plans: int = 0
+    earlier_actions: list[str] = field(default_factory=list)
+    """Those from before a retry. To use a tool again that has succeeded there needs approval."""
 
 
 @dataclass(frozen=True, slots=True)

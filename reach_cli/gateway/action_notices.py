@@ -35,9 +35,8 @@ _NOTICES = {
     ),
 }
 _REPEAT = (
-    "The same request ({}) was carried out in the last 24 hours, so doing it again is waiting"
-    " for approval.",
-    "相同的请求（{}）在 24 小时内已办理过，再次办理需要等待审批。",
+    "This request ({}) seems to repeat an earlier one, so it is waiting for approval.",
+    "该请求（{}）似与此前的请求重复，再次办理需要等待审批。",
 )
 NOT_ALLOWED = (
     "Sorry, I cannot carry out that request. Nothing has been changed.",

@@ -8,6 +8,7 @@ import orjson
 
 from reach_cli.config.tool import Operation, Question, Tool
 from reach_cli.core.action import Action
+from reach_cli.core.errors import CallFailed
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,19 @@ class Answer:
     headers: Mapping[str, str] = field(default_factory=dict)
     made_up: bool = False
     """By a stand-in with no script. It counts as a success whatever the conditions say."""
+    status: int = 200
+
+
+class NotDoneYet(CallFailed):
+    """HTTP 202: the other side has taken the request, and may yet fail at it."""
+
+    def __init__(self, call: Call, answer: Answer) -> None:
+        super().__init__(
+            f"{call.peer} answered 202: accepted, but not done yet;"
+            " if that is all it has to do, set `http.accepted_is_done`",
+            passing=True,
+        )
+        self.answer = answer
 
 
 Send = Callable[[], Awaitable[Answer]]

@@ -45,7 +45,7 @@ class HttpTools:
             )
             if not response.ok:
                 raise await self._tokens.refusal(call.tool, token, response)
-            return Answer(_value(response), response.headers)
+            return Answer(_value(response), response.headers, status=response.status)
 
         return send
 

@@ -1,16 +1,34 @@
 """From a tool's answer to what an agent is given. The same answer always gives the same result."""
 
+from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 from reach_cli.config.tool import Tool
 from reach_cli.core.errors import CallFailed, Invalid
 from reach_cli.core.expression import evaluate, holds
 from reach_cli.core.template import roots_of
+from reach_cli.tools.call import Answer, Call, NotDoneYet
 from reach_cli.tools.times import with_iso_times
 
 
-def require_success(tool: Tool, value: Any) -> None:
-    """Raise CallFailed if the answer, though it arrived well, says that the call failed."""
+def require_done(call: Call, answer: Answer) -> None:
+    """Raise CallFailed if the answer, though it arrived well, does not say that the call worked."""
+    http, tool = call.operation.http, call.tool
+    if answer.status == HTTPStatus.ACCEPTED and not (http and http.accepted_is_done):
+        raise NotDoneYet(call, answer)
+    if answer.status == HTTPStatus.MULTI_STATUS and call.is_write:
+        # Even where `result.success` does not hold, some of it may have been done.
+        with suppress(CallFailed):
+            if tool.result.success:
+                return _require_success(tool, answer.value)
+        raise CallFailed(f"{call.peer} answered 207, so some of it may have failed")
+    if call.operation is tool:
+        _require_success(tool, answer.value)
+    return None
+
+
+def _require_success(tool: Tool, value: Any) -> None:
     condition = tool.result.success
     if condition is None:
         return

@@ -16,7 +16,7 @@ from reach_cli.tools.call import Answer, Call, Connector, Send
 from reach_cli.tools.oauth import TokenRefused
 from reach_cli.tools.paging import gather_pages
 from reach_cli.tools.quota import Quotas
-from reach_cli.tools.results import require_success, trimmed
+from reach_cli.tools.results import require_done, trimmed
 
 
 class HeldBack(CallFailed):
@@ -83,8 +83,8 @@ class Toolbox:
                 raise
             health.succeeded(breaker)
             self._quotas.learn(key, answer.headers, clock.now())
-            if call.operation is tool and not answer.made_up:
-                require_success(tool, answer.value)
+            if not answer.made_up:
+                require_done(call, answer)
             return answer
 
         return send_and_learn

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 
 async def test_asking_twice_gives_the_open_action_and_both_turns_their_reply(open_shop, backend):
     shop = await open_shop()
@@ -29,7 +31,7 @@ async def test_repeating_a_success_needs_approval_for_a_day(open_shop, backend):
     again = await shop.ask()
     action = await shop.action(again["action_ids"][0])
     assert (action["status"], action["repeat_of"]) == ("awaiting_approval", first)
-    assert "in the last 24 hours" in again["answer"]
+    assert "seems to repeat" in again["answer"]
     await shop.decide(action["id"], "reject")
     shop.clock.advance(3601)
     assert (await shop.ask())["answer"] == "Your money is back."
@@ -56,3 +58,57 @@ async def test_a_tool_may_say_which_arguments_tell_requests_apart(open_shop, age
         agents.answers["orders"] = {"reply_text": "Done.", "actions": wanted}
         ids.append(await shop.start())
     assert ids[0] == ids[1] != ids[2]
+
+
+TEXT = {"type": "string"}
+WORDED = {
+    "approval": "none",
+    "parameters": {
+        "type": "object",
+        "properties": {"order_id": TEXT, "reason": TEXT, "to": {"enum": ["card", "wallet"]}},
+    },
+}
+
+
+def asking_for(*wanted):
+    return {"reply_text": "Done.", "actions": [{"tool": "refund", "arguments": a} for a in wanted]}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "tool", "is_repeat"),
+    [
+        ({"order_id": "A1", "reason": "broken"}, {"reason": "It came in 2 pieces."}, {}, True),
+        ({"order_id": "A1", "reason": "坏了"}, {"reason": "收到时已损坏1个"}, {}, True),
+        ({"order_id": "A1"}, {"reason": "it broke"}, {}, True),
+        ({"order_id": "A1", "reason": "it broke"}, {"order_id": "A2"}, {}, False),
+        ({"order_id": "abc", "reason": "it broke"}, {"order_id": "xyz"}, {}, False),
+        ({"order_id": "A1", "to": "card"}, {"to": "wallet"}, {}, False),
+        ({"reason": "it broke", "to": "card"}, {"reason": "it is late"}, {}, False),
+        (
+            {"order_id": "A1", "reason": "it broke"},
+            {"reason": "it is late"},
+            {"identified_by": ["order_id", "reason"]},
+            False,
+        ),
+    ],
+)
+async def test_a_reworded_request_is_not_done_again_unasked(
+    open_shop, agents, backend, first, second, tool, is_repeat
+):
+    shop, ids = await open_shop(WORDED | tool), []
+    for arguments in (first, first | second):
+        agents.answers["orders"] = asking_for(arguments)
+        ids.append(await shop.start())
+    assert (await shop.action(ids[1]))["repeat_of"] == (ids[0] if is_repeat else None)
+    assert len(backend.requests) == (1 if is_repeat else 2)
+
+
+async def test_rewording_a_write_that_is_unknown_does_not_send_it(
+    open_shop, agents, backend, state
+):
+    backend.on("refund", 500)
+    shop = await open_shop(WORDED, state=state)
+    for reason in ("it broke", "it is broken"):
+        agents.answers["orders"] = asking_for({"order_id": "A1", "reason": reason})
+        action = await shop.action(await shop.start())
+    assert (action["status"], len(backend.requests)) == ("awaiting_approval", 1)

@@ -43,6 +43,9 @@ async def test_a_write_without_approval_is_done_before_the_reply(open_shop, back
         (False, [500, OK], "unknown", 1),
         (False, [hang_up, OK], "unknown", 1),
         (False, [302, OK], "unknown", 1),
+        (False, [202, OK], "unknown", 1),
+        (True, [202, OK], "unknown", 1),
+        (False, [207, OK], "unknown", 1),
         (False, [respond(200, b"<html>")], "success", 1),
         (True, [hang_up, OK], "success", 2),
         (True, [504, 409, OK], "success", 3),
@@ -73,8 +76,14 @@ async def test_what_each_answer_leads_to(open_shop, backend, idempotent, answers
         ([hang_up], [{"state": "processing"}], "unknown", 1),
         ([hang_up], [respond(200, b"<html>log in")], "unknown", 1),
         ([hang_up], [500], "unknown", 1),
+        ([202], [*[{"state": "processing"}] * 8, 202, DONE], "success", 1),
+        ([202], [{"state": "processing"}], "unknown", 1),
+        ([202, OK], [{"state": "none"}], "unknown", 1),
     ],
-    ids=["done", "late", "404", "absent", "never", "a minute", "slow", "stuck", "html", "down"],
+    ids=[
+        *("done", "late", "404", "absent", "never", "a minute", "slow", "stuck", "html", "down"),
+        *("accepted", "accepted and stuck", "accepted and absent"),
+    ],
 )
 async def test_a_write_in_doubt_is_looked_up(open_shop, backend, answers, lookups, status, sent):
     backend.on("refund", *answers)
@@ -263,3 +272,25 @@ async def test_a_replica_taken_for_dead_may_only_be_paused(
     await one.client.gateway.services.jobs.idle()
     assert (await other.action(action_id))["status"] == "success"
     assert len(backend.heard("refund")) == sent
+
+
+async def test_a_tool_may_say_that_accepting_is_all_it_does(open_shop, backend):
+    backend.on("refund", 202)
+    http = {"url": f"{backend.url}/refund", "accepted_is_done": True}
+    shop = await open_shop(UNAPPROVED | {"http": http})
+    assert (await shop.ask())["answer"] == "Your money is back."
+
+
+async def test_an_accepted_write_keeps_its_answer_and_is_no_refusal(open_shop, backend):
+    backend.on("refund", respond(202, b'{"state": "queued", "job": 7}'))
+    backend.on("lookup", DONE)
+    shop = await open_shop(with_lookup(backend, result={"success": "state == 'done'"}))
+    action = await shop.ended(await shop.start())
+    assert (action["status"], action["result"]["job"]) == ("success", 7)
+
+
+async def test_a_precheck_that_is_only_accepted_has_not_passed(open_shop, backend):
+    backend.on("check", 202)
+    shop = await open_shop(UNAPPROVED | {"precheck": {"http": {"url": f"{backend.url}/check"}}})
+    assert (await shop.ended(await shop.start()))["status"] == "failed"
+    assert (len(backend.heard("check")), backend.heard("refund")) == (3, [])

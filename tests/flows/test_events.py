@@ -112,3 +112,28 @@ async def test_polling_resumes_at_its_cursor_and_shares_ids_with_webhooks(shop, 
     async with serve(root):
         await eventually(lambda: outside.calls)
     assert outside.calls[0]["body"] == {"wait": "30", "cursor": "3"}
+
+
+@pytest.mark.parametrize(
+    ("source", "statuses"),
+    [
+        ({}, ["failed", "failed", "completed"]),
+        ({"tenant": "shop"}, ["completed", "running", "running"]),
+        ({"tenant": "'b'"}, ["running", "completed", "running"]),
+        ({"shared": True}, ["completed"] * 3),
+    ],
+)
+async def test_an_event_wakes_no_run_of_another_tenant(shop, serve, source, statuses):
+    async with serve(shop(WAITING, events={"bank": SOURCE | source})) as client:
+        ids = [await start(client, {"order": 7}, tenant=name) for name in ("a", "b", None)]
+        await post(client, paid(7, shop="a"), "e1")
+        runs = [await rested(client, run_id) for run_id in ids]
+    assert [run["status"] for run in runs] == statuses
+    assert source or "events.bank.tenant" in runs[0]["steps"]["paid"]["error"]
+
+
+async def test_events_of_two_tenants_may_share_an_id(shop, serve):
+    source = SOURCE | {"id": "id", "tenant": "shop"}
+    async with serve(shop(TRIGGERED, events={"bank": source})) as client:
+        answers = [await post(client, paid("A", id=1, shop=name), "e") for name in "aba"]
+    assert [answer.json()["duplicate"] for answer in answers] == [False, False, True]

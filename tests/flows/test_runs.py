@@ -106,6 +106,34 @@ async def test_running_a_write_again_needs_approval_and_reads_the_new_version(sh
     assert len(outside.heard("pay")) == 1
 
 
+@pytest.mark.parametrize("way", ["tool", "agent", "planner"])
+@pytest.mark.parametrize(("hours", "again"), [(25, 1), (0, 2)], ids=["later", "other arguments"])
+async def test_a_retry_repeats_no_write_unasked(shop, serve, agents, outside, way, hours, again):
+    def ask_to_pay(number):
+        pay = {"tool": "pay", "arguments": {"id": number}}
+        outside.answers["look"] = {"id": number}
+        agents.answers["finance"] = {"reply_text": "Paid.", "actions": [pay]}
+        agents.answers["planner"] = {"plan": {"steps": [{"id": "p", **pay}]}}
+
+    step = {
+        "tool": {"tool": "pay", "arguments": {"id": "{{ a.id }}"}},
+        "agent": {"agent": "finance", "task": "pay"},
+        "planner": {"planner": "planner", "task": "pay"},
+    }[way]
+    steps, clock = [{"id": "a", "tool": "look"}, {"id": "b", "needs": "a", **step}], MovableClock()
+    root = shop(steps, finance={"tools": ["pay"]}, planner={"tools": ["pay"]})
+    async with serve(root, clock=clock) as client:
+        ask_to_pay(1)
+        run = await rested(client, await start(client))
+        ask_to_pay(again)
+        clock.lead = hours * 3600
+        await client.post(f"/v1/runs/{run['id']}/retry", json={"step": "a"})
+        await rested(client, run["id"])
+        second, first = (await client.get("/v1/actions")).json()["actions"]
+    assert (second["status"], second["repeat_of"]) == ("awaiting_approval", first["id"])
+    assert len(outside.heard("pay")) == 1
+
+
 async def test_a_run_goes_on_once_an_unknown_action_is_settled(shop, serve, outside):
     outside.answers["pay"] = 502
     steps = [

@@ -20,7 +20,14 @@ from reach_cli.store.table import require_row
 from reach_cli.workflows.dag import plans
 from reach_cli.workflows.dag.agent_steps import STEP_REPLY
 from reach_cli.workflows.dag.progress import Progress
-from reach_cli.workflows.dag.starting import RUN_JOB, marker_of, new_run, run_id_of, store_new
+from reach_cli.workflows.dag.starting import (
+    RUN_JOB,
+    earlier_actions_of,
+    marker_of,
+    new_run,
+    run_id_of,
+    store_new,
+)
 
 RUN_ENDED = "run_ended"
 
@@ -66,7 +73,9 @@ async def start_workflow(run: Run, agent: Agent) -> bool:
     await start_actions(run)  # Those of an agent that has handed off.
     if run.ended:
         return True
-    started = new_run(run.registry, workflow, run_id_of(turn), turn, services.clock.now())
+    runs, actions = Runs(services.store), services.actions.records
+    earlier = await patiently(lambda: earlier_actions_of(turn, runs))
+    started = new_run(run.registry, workflow, run_id_of(turn), turn, services.clock.now(), earlier)
     facts = run.recalled.facts | {k: v for _, said in run.replies for k, v in said.facts.items()}
     given = {"message": run.text, "metadata": turn.message.metadata, "facts": facts}
     started.message = replace(started.message, text=run.text)
@@ -79,7 +88,6 @@ async def start_workflow(run: Run, agent: Agent) -> bool:
         turn.run_id = started.run_id
     # A hop that waited would keep its place from the steps that it waits for.
     patience = 0 if turn.background and not turn.seq else workflow.reply_wait
-    runs, actions = Runs(services.store), services.actions.records
     stands = await patiently(lambda: runs.at_rest(services.bus, started.run_id, patience))
     tell_outcome(run, stands, await patiently(lambda: actions.several(stands.action_ids)))
     return True

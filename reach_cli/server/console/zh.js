@@ -39,7 +39,7 @@ export const chinese = {
   "Reject": "驳回",
   "It is not carried out.": "将不会执行。",
   "workflow step": "工作流步骤",
-  "The same thing was already done for this user in the last 24 hours.": "过去 24 小时内已为该用户执行过相同的操作。",
+  "This seems to repeat an action that was done, or is still open.": "此操作似与一项已完成或尚未结束的操作重复。",
   "It may or may not have happened. Look for it in the other system, then say which.": "无法确定是否已执行。请先到对方系统核实，再选择结果。",
   "User": "用户",
   "Tenant": "租户",

@@ -52,7 +52,7 @@ TABLES = (
     ),
 )
 
-_RECENT_SUCCESS = "FROM actions WHERE fingerprint = ? AND status = 'success' AND finished_at > ?"
+_STILL_COUNTS = f"(status IN {OPEN} OR (status = 'success' AND finished_at > ?))"
 
 
 def _stored(action: Action, name: str) -> Any:
@@ -76,7 +76,7 @@ class ActionRecords:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def add(self, action: Action, also: Sequence[Statement] = ()) -> bool:
+    async def add(self, action: Action, gist: str, also: Sequence[Statement] = ()) -> bool:
         """False, with nothing written, if the same thing has just been asked for or done."""
         insert = (
             f"INSERT INTO actions ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
@@ -87,9 +87,9 @@ class ActionRecords:
         if action.status is ActionStatus.PENDING:
             # After the insert, which waits for a twin that is succeeding at this moment.
             since = action.created_at - REPEAT_SECONDS
-            checks.append(
-                require(f"NOT EXISTS (SELECT 1 {_RECENT_SUCCESS})", action.fingerprint, since)
-            )
+            twins = f"actions WHERE fingerprint BETWEEN ? AND ? AND id != ? AND {_STILL_COUNTS}"
+            values = (*starting_with(gist), action.id, since)
+            checks.append(require(f"NOT EXISTS (SELECT 1 FROM {twins})", *values))
         try:
             # `also` first: what SQLite rolls back can stay in free pages, after a `forget` too.
             await self._store.transact(*also, insert, *checks)
@@ -127,12 +127,11 @@ class ActionRecords:
         found = await self._where(f"id IN ({', '.join('?' * len(ids))})", *ids) if ids else []
         return sorted(found, key=lambda action: ids.index(action.id))
 
-    async def like(self, fingerprint: str, source_ref: str, now: float) -> list[Action]:
-        """Actions for the same thing that are open, from this source, or a recent success."""
+    async def like(self, gist: str, source_ref: str, now: float) -> list[Action]:
+        """Actions with this gist that are open, from this source, or a recent success."""
         return await self._where(
-            f"fingerprint = ? AND (source_ref = ? OR status IN {OPEN}"
-            " OR (status = 'success' AND finished_at > ?)) ORDER BY id DESC",
-            fingerprint,
+            f"fingerprint BETWEEN ? AND ? AND (source_ref = ? OR {_STILL_COUNTS}) ORDER BY id DESC",
+            *starting_with(gist),
             source_ref,
             now - REPEAT_SECONDS,
         )

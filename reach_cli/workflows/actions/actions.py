@@ -23,6 +23,7 @@ from reach_cli.resilience.outbound import Outbound
 from reach_cli.store.records.actions import ActionRecords
 from reach_cli.store.records.held_replies import await_action
 from reach_cli.store.records.leases import Lease
+from reach_cli.store.records.runs import Runs
 from reach_cli.tools.questions import PrecheckRefused, pass_precheck
 from reach_cli.tools.toolbox import Toolbox
 from reach_cli.workflows.actions import outcomes
@@ -30,6 +31,7 @@ from reach_cli.workflows.actions.approval_webhook import request_approval
 from reach_cli.workflows.actions.decisions import Decider
 from reach_cli.workflows.actions.proposals import Proposal
 from reach_cli.workflows.actions.sender import Sender
+from reach_cli.workflows.dag.starting import earlier_actions_of
 
 _JOB = "action"
 _RACES = 5
@@ -65,22 +67,32 @@ class Actions:
         jobs.register(JobKind(_JOB, self._advance, self._due))
 
     async def propose(
-        self, proposal: Proposal, *, source_ref: str, trace_id: str, also: Also = lambda _: ()
+        self,
+        proposal: Proposal,
+        *,
+        source_ref: str,
+        trace_id: str,
+        also: Also = lambda _: (),
+        earlier: Sequence[str] = (),
     ) -> Action:
-        """Record a write; or give the action for the same thing that is open or has this source."""
+        """Record a write; or give the action for the same thing that is open or has this source.
+
+        `earlier` is the actions of a workflow step before it was retried.
+        """
         proposal = replace(proposal, pretend=self._toolbox.pretends)
-        fingerprint = proposal.fingerprint
+        gist, fingerprint = proposal.keys
         for _ in range(_RACES):
-            alike = await self.records.like(fingerprint, source_ref, self._now())
-            same = [each for each in alike if each.source_ref == source_ref]
-            if same := same or [each for each in alike if each.status.is_open]:
+            alike = await self.records.like(gist, source_ref, self._now())
+            exact = [each for each in alike if each.fingerprint == fingerprint]
+            same = [each for each in exact if each.source_ref == source_ref]
+            if same := same or [each for each in exact if each.status.is_open]:
                 if statements := also(same[0].id):
                     await self._store.transact(*statements)
                 return same[0]
-            repeat_of = alike[0].id if alike else None
+            repeat_of = _first_with_effect(alike) or await self._done_among(earlier, proposal.tool)
             action = proposal.action(source_ref, trace_id, self._now(), repeat_of)
             await self._spare_the_approver(proposal, action)
-            if await self.records.add(action, also(action.id)):
+            if await self.records.add(action, gist, also(action.id)):
                 self.announce(action)
                 return action
         raise Conflict("the action was not recorded: what asked for it has ended")
@@ -88,8 +100,9 @@ class Actions:
     async def propose_in(self, turn: Turn, proposal: Proposal) -> Action:
         """The same for a running turn, whose reply then waits for the action."""
         also = partial(await_action, turn, self._lease.owner)
+        earlier = await earlier_actions_of(turn, Runs(self._store))
         action = await self.propose(
-            proposal, source_ref=turn.turn_id, trace_id=turn.trace_id, also=also
+            proposal, source_ref=turn.turn_id, trace_id=turn.trace_id, also=also, earlier=earlier
         )
         if action.id not in turn.action_ids:
             turn.action_ids.append(action.id)
@@ -139,6 +152,13 @@ class Actions:
             observe(action)
         return action
 
+    async def _done_among(self, ids: Sequence[str], tool: Tool) -> str | None:
+        """Whatever its age or arguments. One that has been deleted may have been a success."""
+        found = await self.records.several(ids)
+        deleted = set(ids) - {each.id for each in found}
+        done = _first_with_effect([each for each in found if each.tool == tool.name])
+        return done or min(deleted, default=None)
+
     async def _spare_the_approver(self, proposal: Proposal, action: Action) -> None:
         """Nobody is asked about what the precheck refuses. It runs again before sending."""
         if action.status is ActionStatus.AWAITING_APPROVAL:
@@ -183,3 +203,9 @@ class Actions:
         else:
             action.due_at = action.expires_at
         return action if await self.records.save(action) else None
+
+
+def _first_with_effect(actions: Sequence[Action]) -> str | None:
+    """The id of one that was done, or may yet be."""
+    counted = (a for a in actions if a.status.is_open or a.status is ActionStatus.SUCCESS)
+    return next((action.id for action in counted), None)

@@ -8,11 +8,12 @@ from reach_cli.core.errors import CallFailed, ReachError
 from reach_cli.core.secrets import redact
 from reach_cli.resilience.response import BadStatus
 from reach_cli.resilience.retry import backoff
-from reach_cli.tools.call import Answer
+from reach_cli.tools.call import Answer, NotDoneYet
 from reach_cli.tools.questions import PrecheckRefused
 from reach_cli.tools.results import trimmed
 
 MOST_LOOKUPS = 5
+_ACCEPTED = "accepted"
 _FIRST_WAIT_SECONDS = 1
 _LOOKUP_GAP_SECONDS = 10
 
@@ -32,6 +33,15 @@ def succeeded(action: Action, tool: Tool, answer: Answer, now: float) -> None:
         action.end(ActionStatus.SUCCESS, now)
     elif action.forgotten:
         action.result = None
+
+
+def accepted(action: Action, tool: Tool, taken: NotDoneYet, now: float) -> None:
+    """It has arrived, so it is never sent again. Only a lookup or a person can say the rest."""
+    action.owner, action.in_doubt, action.result = None, True, _result(tool, taken.answer)
+    action.progress.may_retry, action.progress.lands_by = False, now + _grace(tool)
+    action.progress.lookups = 0
+    action.record(_ACCEPTED, now)
+    stop_sending(action, tool, ActionStatus.UNKNOWN, taken.message, now)
 
 
 def attempt_failed(action: Action, tool: Tool, error: ReachError, now: float) -> None:
@@ -82,6 +92,8 @@ def found_absent(action: Action, asked_at: float, now: float) -> None:
     progress = action.progress
     if asked_at < progress.lands_by:
         action.due_at = min(progress.lands_by, now + _LOOKUP_GAP_SECONDS)
+    elif action.has_been(_ACCEPTED):
+        action.end(ActionStatus.UNKNOWN, now, "it was accepted, but its lookup does not find it")
     elif progress.sender_may_wake:
         why = "it has not arrived, but the replica that claimed it may only be paused"
         action.end(ActionStatus.UNKNOWN, now, why)
@@ -93,7 +105,9 @@ def found_absent(action: Action, asked_at: float, now: float) -> None:
 
 
 def lookup_unclear(action: Action, tool: Tool, error: ReachError, now: float) -> None:
-    action.progress.lookups += 1
+    # Until then, "still at work" is just what an accepted write should say.
+    if not (action.has_been(_ACCEPTED) and now < action.progress.lands_by):
+        action.progress.lookups += 1
     if action.progress.lookups < MOST_LOOKUPS:
         action.due_at = now + max(min(_grace(tool), _LOOKUP_GAP_SECONDS), error.retry_after or 0)
     else:

@@ -1,9 +1,8 @@
 """From a request for a write to the record of an action."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
-
-import orjson
 
 from reach_cli.config.registry import Registry
 from reach_cli.config.tool import Tool
@@ -14,9 +13,10 @@ from reach_cli.core.turn import new_id
 from reach_cli.tools.access import permitted
 from reach_cli.tools.arguments import final_arguments
 from reach_cli.workflows.actions.definition import definition_of
+from reach_cli.workflows.actions.sameness import keys_of
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Proposal:
     """A write that is permitted and well formed."""
 
@@ -45,18 +45,15 @@ class Proposal:
             )
         return cls(registry, tool, final_arguments(tool, given, message), message, agent)
 
-    @property
-    def fingerprint(self) -> str:
-        """Whatever the session, agent or order of keys. Without a user, the session is one."""
+    @cached_property
+    def keys(self) -> tuple[str, str]:
+        """Its gist and its fingerprint, whatever the session, agent or order of arguments."""
         if self.question_of:
-            return scope_key("question", self.question_of)
+            return (key := scope_key("question", self.question_of)), key
         message = self.message
+        # Without a user, the session is one.
         person = (message.tenant, message.caller, message.user_id or message.session_key)
-        tool = self.tool
-        telling = (*tool.identified_by, *tool.bind) if tool.identified_by else self.arguments
-        thing = _canonical({name: self.arguments.get(name) for name in telling})
-        arguments = orjson.dumps(thing, option=orjson.OPT_SORT_KEYS).decode()
-        return scope_key(*person, tool.name, arguments, "pretend" * self.pretend)
+        return keys_of(person, self.tool, self.arguments, pretend=self.pretend)
 
     def action(self, source_ref: str, trace_id: str, now: float, repeat_of: str | None) -> Action:
         settings, message = self.registry.settings.actions, self.message
@@ -68,7 +65,7 @@ class Proposal:
             status=ActionStatus.AWAITING_APPROVAL if waits else ActionStatus.PENDING,
             arguments=self.arguments,
             definition=definition_of(self.tool),
-            fingerprint=self.fingerprint,
+            fingerprint=self.keys[1],
             source_ref=source_ref,
             trace_id=trace_id,
             agent=self.agent,
@@ -85,13 +82,3 @@ class Proposal:
         action.due_at = action.expires_at if waits and not settings.approval_webhook else now
         action.record("requested", now)
         return action
-
-
-def _canonical(value: Any) -> Any:
-    """20.0 is 20, and a null is the same as leaving the argument out."""
-    if isinstance(value, dict):
-        return {name: _canonical(item) for name, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_canonical(item) for item in value]
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if is_whole else value

@@ -15,7 +15,7 @@ from reach_cli.store.patience import patiently
 from reach_cli.store.records.actions import ActionRecords
 from reach_cli.store.records.leases import Lease
 from reach_cli.tools.access import permitted
-from reach_cli.tools.call import Answer, Call, Send
+from reach_cli.tools.call import Answer, Call, NotDoneYet, Send
 from reach_cli.tools.questions import pass_precheck, took_effect
 from reach_cli.tools.toolbox import HeldBack, Toolbox
 from reach_cli.workflows.actions import outcomes
@@ -93,6 +93,8 @@ class Sender:
         def note(latest: Action) -> None:
             if isinstance(outcome, Answer):
                 outcomes.succeeded(latest, tool, outcome, self.clock.now())
+            elif isinstance(outcome, NotDoneYet) and latest.owner == owner:
+                outcomes.accepted(latest, tool, outcome, self.clock.now())
             elif latest.owner == owner:
                 outcomes.attempt_failed(latest, tool, outcome, self.clock.now())
 

@@ -128,7 +128,7 @@ class AgentSteps:
             if state.plans >= step.max_plans:
                 raise
             return self._ask_planner(progress, step, refusal.after(_task(progress, step)))
-        child = new_run(registry, plan, new_id("r"), run, progress.now)
+        child = new_run(registry, plan, new_id("r"), run, progress.now, state.earlier_actions)
         child.parent_id, child.planner, child.path = run.run_id, step.planner, run.path
         child.deadline, child.keep_until = run.deadline, run.keep_until
         state.waits_for, state.seen = child.run_id, child.status.value

@@ -63,7 +63,8 @@ class Controls:
             if step in first and not named and workflow.by_id[step].planner:
                 also += await self._reopen_plan(state)
             if (step in first or first & workflow.earlier[step]) and not state.status.is_under_way:
-                run.steps[step] = StepState(attempt=state.attempt)
+                earlier = [*state.action_ids, *state.earlier_actions]
+                run.steps[step] = StepState(attempt=state.attempt, earlier_actions=earlier)
         run.status, run.retries = RunStatus.RUNNING, run.retries + 1
         run.ask_for_a_pass(self.now)
         run.finished_at = run.cancelled_by = run.error = None

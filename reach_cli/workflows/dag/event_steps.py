@@ -2,6 +2,7 @@
 
 from reach_cli.config.registry import Registry
 from reach_cli.config.workflow import AwaitedEvent, Step
+from reach_cli.core.errors import Invalid
 from reach_cli.core.template import fill_text
 from reach_cli.core.workflow_run import StepStatus
 from reach_cli.store.records.events import Events, topic_of
@@ -12,7 +13,14 @@ def start(progress: Progress, step: Step, event: AwaitedEvent, registry: Registr
     run, state = progress.run, progress.state(step)
     key = fill_text(event.key, progress.blackboard.values(step))
     source = registry.settings.events.get(event.source)
-    tenant = run.message.tenant if source and source.tenant else ""
+    tenant = run.message.tenant
+    if tenant and source and not source.tenant:
+        if not source.shared:
+            raise Invalid(
+                f'the run is for a tenant, and events from "{event.source}" name none; set'
+                f" `events.{event.source}.tenant`, or `shared: true` if no two tenants share a key"
+            )
+        tenant = ""
     state.waits_for = topic_of(event.source, event.type, key, tenant)
     state.status, state.expires_at = StepStatus.AWAITING_EVENT, run.deadline
     if step.timeout:

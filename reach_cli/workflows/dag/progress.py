@@ -86,6 +86,7 @@ class Progress:
             self.state(step).attempt + 1,
             read={key: entry.version for key, entry in entries.items() if key in step.references},
             started_at=self.now,
+            earlier_actions=self.state(step).earlier_actions,
         )
         skipped = [need for need in step.needs if self.run.steps[need].status is StepStatus.SKIPPED]
         if skipped and not step.after_skipped:

@@ -13,7 +13,7 @@ from reach_cli.core.message import Message
 from reach_cli.core.store import Statement
 from reach_cli.core.turn import Turn, new_id, new_trace_id
 from reach_cli.core.workflow_run import BLACKBOARD_LIFETIME, Entry, StepState, WorkflowRun
-from reach_cli.store.records.runs import add_run
+from reach_cli.store.records.runs import Runs, add_run
 from reach_cli.store.records.turns import insert_turn, store_outcome
 from reach_cli.store.table import require
 
@@ -57,7 +57,12 @@ def marker_of(workflow: Workflow) -> str:
 
 
 def new_run(
-    registry: Registry, workflow: Workflow, run_id: str, asker: Turn | WorkflowRun, now: float
+    registry: Registry,
+    workflow: Workflow,
+    run_id: str,
+    asker: Turn | WorkflowRun,
+    now: float,
+    earlier_actions: Sequence[str] = (),
 ) -> WorkflowRun:
     """A run for whomever a turn is from, or another run is for."""
     tools = filter(None, (registry.tools.get(step.tool or "") for step in workflow.steps))
@@ -74,12 +79,19 @@ def new_run(
         created_at=now,
         deadline=now + workflow.timeout,
         keep_until=now + workflow.timeout * BLACKBOARD_LIFETIME,
-        steps={step.id: StepState() for step in workflow.steps},
+        steps={step.id: StepState(earlier_actions=[*earlier_actions]) for step in workflow.steps},
         tools={tool.name: _definition_of(tool) for tool in tools},
         due_at=now,
     )
     run.record("workflow", status=run.status)
     return run
+
+
+async def earlier_actions_of(turn: Turn, runs: Runs) -> list[str]:
+    """For the turn of a step that is being retried, what that step has asked for before."""
+    if turn.step and (run := await runs.get(turn.run_id or "")):
+        return run.steps[turn.step].earlier_actions
+    return []
 
 
 def run_id_of(turn: Turn) -> str:

@@ -138,7 +138,8 @@ class ToolSteps:
                 )
             elif name in registry.tools and registry.tools[name].writes:
                 proposal = Proposal.checked(registry, name, given, run.message, run.planner)
-                action = await self._actions.propose(proposal, **origin)
+                earlier = progress.state(step).earlier_actions
+                action = await self._actions.propose(proposal, earlier=earlier, **origin)
             else:
                 result = await self._toolbox.read(registry, name, given, run.message, run.planner)
                 return partial(Progress.complete, step=step, result=result)

@@ -12,7 +12,7 @@ from reach_cli.core.errors import Conflict, Invalid
 from reach_cli.core.expression import evaluate, holds
 from reach_cli.core.jobs import Jobs
 from reach_cli.core.logs import log, warn
-from reach_cli.core.message import Message
+from reach_cli.core.message import Message, scope_key
 from reach_cli.core.nesting import too_deep
 from reach_cli.core.store import Store
 from reach_cli.store.records.events import Event, add_event
@@ -36,6 +36,8 @@ def read_event(name: str, source: EventSource, data: Any, webhook_id: str = "") 
         raise Invalid(f"an event is a JSON object, at most {bounds.JSON_DEPTH} levels deep")
     event_id = part("id") or webhook_id or orjson.dumps(data, option=orjson.OPT_SORT_KEYS).decode()
     key, tenant, user_id = part("key") or None, part("tenant"), part("user_id")
+    if tenant:  # Each may number its events from 1.
+        event_id = scope_key(tenant, event_id)
     return Event(name, event_id, part("type"), key, tenant, user_id, data)
 
 

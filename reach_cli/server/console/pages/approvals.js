@@ -38,7 +38,7 @@ function decisions(action, reload) {
 function actionCard(action, reload) {
   return h("section.card.stack", { "aria-label": action.tool },
     h("div.row.apart", row(h("h2", action.tool), action.is_question && pill(t("workflow step"), "info")), status(action.status)),
-    action.repeat_of && notice("warn", t("The same thing was already done for this user in the last 24 hours."), action.repeat_of),
+    action.repeat_of && notice("warn", t("This seems to repeat an action that was done, or is still open."), action.repeat_of),
     action.status === "unknown" && notice("warn", t("It may or may not have happened. Look for it in the other system, then say which."), action.error),
     whatIsAsked(action),
     facts([
