@@ -22,6 +22,7 @@ import yaml
 from aiohttp import web
 
 from benchmarks.load import free_port, running
+from tests.support.loopback import listening
 
 KEY = "drill-key"
 REPLY = "Your money is back."
@@ -71,17 +72,14 @@ class Shop:
         found = request.query["key"] in self.effects.get(request.query["order"], ())
         return web.json_response({"done": True}, status=200 if found else 404)
 
-    async def start(self) -> tuple[web.AppRunner, str]:
+    def app(self) -> web.Application:
         app = web.Application()
         app.router.add_post("/agent", self.agent)
         app.router.add_post("/refund/{tool}", self.refund)
         app.router.add_get("/lookup", self.look_up)
         # A request that a kill cuts off half-way is expected, and not worth a log line.
         app.middlewares.append(_ignoring_cuts)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        return runner, f"http://127.0.0.1:{runner.addresses[0][1]}"
+        return app
 
 
 @web.middleware
@@ -244,10 +242,12 @@ def violations(drill: Drill, shop: Shop, turns: dict, actions: list[dict]) -> di
 
 async def run_drill(turns: int, kills: int, seed: int = 1, postgres: str | None = None) -> dict:
     shop = Shop(random.Random(seed))
-    runner, url = await shop.start()
     with tempfile.TemporaryDirectory() as folder:
-        write_project(Path(folder), url, postgres)
-        async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {KEY}"}) as http:
+        async with (
+            listening(shop.app()) as url,
+            aiohttp.ClientSession(headers={"Authorization": f"Bearer {KEY}"}) as http,
+        ):
+            write_project(Path(folder), url, postgres)
             drill, orders = Drill(Path(folder), http, random.Random(seed)), iter(range(turns))
             approving = asyncio.create_task(drill.be_approver())
             try:
@@ -260,7 +260,6 @@ async def run_drill(turns: int, kills: int, seed: int = 1, postgres: str | None 
             finally:
                 approving.cancel()
                 await asyncio.to_thread(drill.servers.close)
-                await runner.cleanup()
     steps = Counter(entry["step"] for action in actions for entry in action["history"])
     return {
         "violations": violations(drill, shop, final, actions),

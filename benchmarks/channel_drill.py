@@ -31,6 +31,7 @@ from reach_cli.config.scenario import PlatformFault
 from reach_cli.core.clock import SystemClock
 from reach_cli.offline.platforms.player import Player, Said
 from reach_cli.offline.platforms.rehearsal import PLAYERS
+from tests.support.loopback import listening
 
 KINDS = [kind for kind in PLAYERS if kind != "email"]  # Mail has no acknowledgement to time.
 AGENT_SECONDS = 0.05
@@ -138,11 +139,7 @@ async def _start_agent(stack: AsyncExitStack, outcome: Outcome) -> str:
         await asyncio.sleep(AGENT_SECONDS)
         return web.json_response({"reply_text": f"**订单** is on its way: answer {number}."})
 
-    runner = web.ServerRunner(web.Server(answer, access_log=None), shutdown_timeout=0.1)
-    await runner.setup()
-    stack.push_async_callback(runner.cleanup)
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    return f"http://127.0.0.1:{runner.addresses[0][1]}"
+    return await stack.enter_async_context(listening(answer))
 
 
 async def drill(server: Reach, messages: int, rate: float, kills: int, seed: int = 0) -> Outcome:

@@ -10,6 +10,7 @@ from reach_cli.channels.channel import Request
 from reach_cli.core.clock import Clock
 from reach_cli.offline.platforms.player import Cut, Player
 from reach_cli.offline.platforms.rehearsal import PLAYERS
+from tests.support.loopback import listening
 
 UNPACED = {"rate_limit": "100000/s", "chat_rate_limit": "100000/s"}
 
@@ -37,11 +38,5 @@ async def playing(kind: str, clock: Clock) -> AsyncIterator[Player]:
             status=served.status, body=served.content, headers=json | served.headers
         )
 
-    runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=0.1)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    player.api_base = f"http://127.0.0.1:{runner.addresses[0][1]}"
-    try:
+    async with listening(handle) as player.api_base:
         yield player
-    finally:
-        await runner.cleanup()

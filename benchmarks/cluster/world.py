@@ -11,6 +11,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from tests.support.loopback import listening
 from tests.support.projects import write_files
 
 KEY = "the-drills-own-key-0123456789"
@@ -89,11 +90,5 @@ async def running_world() -> AsyncIterator[World]:
     world, app = World(), web.Application()
     routes = {"/shop": world.agent, "/limited": world.limited, "/refund": world.refund}
     app.add_routes(web.post(path, handler) for path, handler in routes.items())
-    runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    world.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
-    try:
+    async with listening(app) as world.url:
         yield world
-    finally:
-        await runner.cleanup()

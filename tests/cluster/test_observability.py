@@ -6,6 +6,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.cluster.conftest import ADMIN, TEAM
+from tests.support.loopback import listening
 from tests.support.projects import write_files
 from tests.support.servers import eventually, served
 
@@ -83,12 +84,9 @@ async def receiver():
 
     kept, app = Receiver(), web.Application()
     app.router.add_post("/v1/traces", take)
-    runner = web.AppRunner(app, shutdown_timeout=0.1)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    kept.otlp = {"endpoint": f"http://127.0.0.1:{runner.addresses[0][1]}"}
-    yield kept
-    await runner.cleanup()
+    async with listening(app) as url:
+        kept.otlp = {"endpoint": url}
+        yield kept
 
 
 async def test_a_turn_joins_the_callers_trace_and_the_agents_join_the_turns(shop, receiver, agents):

@@ -18,6 +18,7 @@ from reach_cli.core.text import estimate_tokens
 from reach_cli.gateway.budget import fit_to_budget
 from reach_cli.gateway.memory import Memory
 from reach_cli.store.records.sessions import StoredSession
+from tests.support.loopback import listening
 from tests.support.servers import eventually, served
 
 DAY = 86400
@@ -118,18 +119,15 @@ async def test_a_model_writes_the_summary_off_the_replys_path(shop, agents):
 
     app = web.Application()
     app.router.add_post("/chat/completions", summarise)
-    runner = web.AppRunner(app)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    model = {"model": "m", "api_base": f"http://127.0.0.1:{runner.addresses[0][1]}"}
-    async with served(shop(sessions={"recent_turns": 1, "summary_model": model})) as server:
-        for number in range(2):
-            assert (await server.chat(f"order {number}", session_id="s")).status_code == 200
-        may_answer.set()
-        read = server.gateway.services.store.read
-        await eventually(lambda: read("SELECT 1 FROM sessions WHERE summary IS NOT NULL"))
-        await server.chat("order 2", session_id="s")
-    await runner.cleanup()
+    async with listening(app) as url:
+        sessions = {"recent_turns": 1, "summary_model": {"model": "m", "api_base": url}}
+        async with served(shop(sessions=sessions)) as server:
+            for number in range(2):
+                assert (await server.chat(f"order {number}", session_id="s")).status_code == 200
+            may_answer.set()
+            read = server.gateway.services.store.read
+            await eventually(lambda: read("SELECT 1 FROM sessions WHERE summary IS NOT NULL"))
+            await server.chat("order 2", session_id="s")
     assert agents.calls[-1]["summary"] == "Asked about order 0."
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import pytest
 from aiohttp import web
 
+from tests.support.loopback import listening
+
 KEYS = {"user": "user-key", "reader": "reader-key", "approver": "approver-key"}
 ORDER_ID = {
     "type": "object",
@@ -86,13 +88,8 @@ class Backend:
 @pytest.fixture
 async def backend():
     system = Backend()
-    server = web.Server(system, handler_cancellation=True, access_log=None)
-    runner = web.ServerRunner(server, shutdown_timeout=0.01)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    system.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
-    yield system
-    await runner.cleanup()
+    async with listening(system, handler_cancellation=True) as system.url:
+        yield system
 
 
 def shop_files(agent, *tools, actions=None, keys=(), **settings):

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 from standardwebhooks import Webhook
 
+from tests.support.loopback import listening
 from tests.support.servers import eventually
 
 KEY = "admin-key-0123456789"
@@ -77,14 +78,8 @@ class Outside:
 @asynccontextmanager
 async def running_outside():
     outside = Outside()
-    runner = web.ServerRunner(web.Server(outside.handle), shutdown_timeout=0.01)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    outside.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
-    try:
+    async with listening(outside.handle) as outside.url:
         yield outside
-    finally:
-        await runner.cleanup()
 
 
 def signed(data, webhook_id, secret=SECRET):

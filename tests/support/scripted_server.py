@@ -10,6 +10,8 @@ from typing import Any
 import pytest
 from aiohttp import web
 
+from tests.support.loopback import listening
+
 
 @dataclass
 class Heard:
@@ -53,13 +55,8 @@ async def scripted():
 
         async def start(*steps, port=0):
             server = ScriptedServer(steps)
-            runner = web.ServerRunner(
-                web.Server(server, handler_cancellation=True), shutdown_timeout=0.01
-            )
-            await runner.setup()
-            stack.push_async_callback(runner.cleanup)
-            await web.TCPSite(runner, "127.0.0.1", port).start()
-            server.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+            running = listening(server, port=port, handler_cancellation=True)
+            server.url = await stack.enter_async_context(running)
             return server
 
         yield start

@@ -18,6 +18,7 @@ from aiohttp import web
 from reach_cli.lint.load import load_registry
 from reach_cli.routing.build import build_router
 from reach_cli.server.serving import ServeOptions, listen, serving, url_of
+from tests.support.loopback import listening
 
 
 async def eventually(check, seconds=20):
@@ -130,11 +131,5 @@ class Agents:
 async def running_agents():
     agents, app = Agents(), web.Application(client_max_size=16 << 20)
     app.router.add_post("/{name}", agents.handle)
-    runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    agents.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
-    try:
+    async with listening(app) as agents.url:
         yield agents
-    finally:
-        await runner.cleanup()
