@@ -1,5 +1,5 @@
+from reach_cli.config.examples import examples_of
 from reach_cli.core.text import bare, is_chinese
-from reach_cli.lint.examples import examples_of
 from reach_cli.lint.load import load_registry
 from reach_cli.offline.logs import Log
 from tests.support.projects import REPO

@@ -9,9 +9,9 @@ Keep it under one agent. This code may be listed under `lint.ignore`.
 
 from collections.abc import Iterator
 
+from reach_cli.config.examples import aliases_of
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
-from reach_cli.lint.examples import aliases_of
 from reach_cli.lint.finding import Finding, repeats
 
 SEVERITY = Severity.ERROR
@@ -22,8 +22,7 @@ def check(registry: Registry) -> Iterator[Finding]:
     for second, first in repeats(aliases_of(registry), lambda alias: alias.bare):
         if second.team != first.team:
             yield Finding(
-                f'agents "{first.agent.name}" and "{second.agent.name}" have the same alias '
-                f'"{second.text}"',
+                f'agents "{first.agent}" and "{second.agent}" have the same alias "{second.text}"',
                 second.place,
                 "keep it under one agent",
                 ((first.place, f"also under {first.owner}"),),

@@ -13,9 +13,9 @@ Keep it under one agent, or add the words that tell the two requests apart.
 
 from collections.abc import Iterator
 
+from reach_cli.config.examples import examples_of
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
-from reach_cli.lint.examples import examples_of
 from reach_cli.lint.finding import Finding
 from reach_cli.lint.near_duplicates import near_duplicates
 
@@ -28,8 +28,8 @@ def check(registry: Registry) -> Iterator[Finding]:
     unequal = {b: a for a, b in pairs if examples[a].bare != examples[b].bare}
     for second, first in ((examples[b], examples[a]) for b, a in unequal.items()):
         yield Finding(
-            f'the {second.kind} "{second.text}" of agent "{second.agent.name}" is nearly the same '
-            f'as "{first.text}" of agent "{first.agent.name}"',
+            f'the {second.kind} "{second.text}" of agent "{second.agent}" is nearly the same '
+            f'as "{first.text}" of agent "{first.agent}"',
             second.place,
             "keep it under one agent, or reword one to say how they differ",
             ((first.place, f"under {first.owner}"),),

@@ -9,9 +9,9 @@ wording alone and loads no model.
 
 from collections.abc import Iterator
 
+from reach_cli.config.examples import examples_of, learns_from_wording
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
-from reach_cli.lint.examples import examples_of, learns_from_wording
 from reach_cli.lint.finding import Finding
 from reach_cli.lint.near_duplicates import near_duplicates
 
@@ -31,7 +31,7 @@ def check(registry: Registry) -> Iterator[Finding]:
         if not example.is_alias and not is_copy:
             yield Finding(
                 f'the other examples would send "{example.text}" to agent '
-                f'"{nearest.agent.name}", not to "{example.agent.name}"',
+                f'"{nearest.agent}", not to "{example.agent}"',
                 example.place,
                 "move it there; or, if it belongs here, add another like it",
                 ((nearest.place, f"the closest, under {nearest.owner}"),),

@@ -12,10 +12,10 @@ description: 处理订单查询、物流跟踪。不处理退款。
 import re
 from collections.abc import Iterator
 
+from reach_cli.config.examples import learns_from_wording, with_capabilities
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
 from reach_cli.core.text import normalize
-from reach_cli.lint.examples import learns_from_wording, with_capabilities
 from reach_cli.lint.finding import Finding
 from reach_cli.routing.descriptions import split_description
 

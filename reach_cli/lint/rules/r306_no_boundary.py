@@ -13,10 +13,10 @@ An agent with 50 examples or more is not reported: they draw its boundary.
 
 from collections.abc import Iterator
 
+from reach_cli.config.examples import count_examples, learns_from_wording
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
 from reach_cli.core.text import is_chinese
-from reach_cli.lint.examples import count_examples, learns_from_wording
 from reach_cli.lint.finding import Finding
 from reach_cli.routing.descriptions import split_description
 

@@ -8,9 +8,9 @@ examples for each capability, in every language that you serve, is a good start.
 from collections import Counter
 from collections.abc import Iterator
 
+from reach_cli.config.examples import count_examples, learns_from_wording, teams_of
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
-from reach_cli.lint.examples import count_examples, learns_from_wording, teams_of
 from reach_cli.lint.finding import Finding
 
 SEVERITY = Severity.WARNING

@@ -7,10 +7,10 @@ An agent may well exclude another agent's example.
 from collections.abc import Iterator
 
 from reach_cli.config.declaration import Declaration
+from reach_cli.config.examples import examples_of
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
 from reach_cli.core.text import bare
-from reach_cli.lint.examples import examples_of
 from reach_cli.lint.finding import Finding
 
 SEVERITY = Severity.WARNING
@@ -25,13 +25,11 @@ def check(registry: Registry) -> Iterator[Finding]:
         for position, text in enumerate(agent.excludes):
             denials[agent.name, bare(text)] = agent, "excludes", position
     for example in examples_of(registry) if denials else ():
-        denial = denials.get((example.agent.name, example.bare)) or denials.get(
-            (None, example.bare)
-        )
+        denial = denials.get((example.agent, example.bare)) or denials.get((None, example.bare))
         if denial:
             holder, key, position = denial
             yield Finding(
-                f'"{example.text}" is an {example.kind} of agent "{example.agent.name}", '
+                f'"{example.text}" is an {example.kind} of agent "{example.agent}", '
                 f"and also in `{key}`",
                 example.place,
                 "remove one of the two",

@@ -10,9 +10,9 @@ reach replay LOG --write
 
 from collections.abc import Iterator
 
+from reach_cli.config.examples import learns_from_wording
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
-from reach_cli.lint.examples import learns_from_wording
 from reach_cli.lint.finding import Finding
 
 SEVERITY = Severity.WARNING

@@ -7,9 +7,9 @@ the example. Rules with a `when` are not counted.
 
 from collections.abc import Iterator
 
+from reach_cli.config.examples import examples_of, teams_of
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
-from reach_cli.lint.examples import examples_of, teams_of
 from reach_cli.lint.finding import Finding
 from reach_cli.lint.routing_rules import is_sound, targets
 from reach_cli.routing.texts import for_rules
@@ -30,7 +30,7 @@ def check(registry: Registry) -> Iterator[Finding]:
         if rule and takers and all(teams[name] != example.team for name in takers):
             yield Finding(
                 f'a rule sends "{example.text}", an {example.kind} of agent '
-                f'"{example.agent.name}", to "{takers[0]}"',
+                f'"{example.agent}", to "{takers[0]}"',
                 example.place,
                 f"narrow the rule, or move the {example.kind}",
                 ((rule.place("keywords" if rule.keywords else "pattern"), "this rule"),),

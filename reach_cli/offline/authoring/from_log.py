@@ -8,7 +8,7 @@ from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.errors import Invalid
 from reach_cli.core.text import bare
 from reach_cli.offline.authoring.drafts import AgentDraft, Drafts, unused
-from reach_cli.offline.examples import depersonalised
+from reach_cli.offline.depersonalising import depersonalised
 from reach_cli.offline.logs import LogRow
 from reach_cli.routing.texts import MODEL_CHARACTERS
 

@@ -6,14 +6,13 @@ from typing import Literal
 
 from reach_cli.config.agent import Agent, Capability
 from reach_cli.config.declaration import Declaration
+from reach_cli.config.examples import all_texts
 from reach_cli.config.registry import Registry
 from reach_cli.core.place import Place
-from reach_cli.offline.examples import examples_of
 
 LESSONS = ("example", "alias", "out-of-scope text", "description", "capability", "exclusion")
 """The kinds whose text the model learns from."""
 
-_LISTS = {"examples": "example", "aliases": "alias", "out_of_scope": "out-of-scope text"}
 _SETTINGS = ("threshold", "access policy", "model", "strategy", "description")
 
 
@@ -65,9 +64,8 @@ def _parts(registry: Registry) -> Iterator[Edit]:
     yield Edit("threshold", None, str(semantic.threshold), semantic, ("threshold",))
     for rule in routing.rules:
         yield Edit("rule", rule.agent, _in_short(rule), rule)
-    for each in examples_of(registry):
-        path = (each.field, each.index)
-        yield Edit(_LISTS[each.field], each.agent, each.text, each.declaration, path)
+    for each in all_texts(registry):
+        yield Edit(each.kind, each.agent, each.text, each.holder, (each.field, each.position))
     for name, agent in registry.agents.items():
         yield Edit("agent", name, name, agent, ("name",))
         policy = agent.access_policy

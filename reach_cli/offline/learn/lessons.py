@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from reach_cli.config.editing import add_examples, add_excludes, append_items
+from reach_cli.config.examples import taught_texts
 from reach_cli.config.project import settings_path
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT, Via
 from reach_cli.core.text import bare
-from reach_cli.offline.examples import depersonalised, taught_texts
+from reach_cli.offline.depersonalising import depersonalised
 from reach_cli.offline.logs import LogRow
 from reach_cli.offline.replay.outcome import Outcome, receiver
 from reach_cli.offline.replay.tally import fold_of

@@ -8,10 +8,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from reach_cli.config.examples import taught_texts
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT, Via
 from reach_cli.core.text import bare
-from reach_cli.offline.examples import taught_texts
 from reach_cli.offline.replay.figures import Curves
 from reach_cli.offline.replay.outcome import Mistake, Outcome, mistake, receiver
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from reach_cli.config.examples import taught_texts
 from reach_cli.core.decision import NO_AGENT, Candidate, Via
 from reach_cli.core.text import bare
-from reach_cli.offline.examples import taught_texts
 from reach_cli.offline.learn.lessons import as_example
 from reach_cli.offline.logs import LogRow
 from reach_cli.offline.replay.outcome import Outcome, receiver

@@ -1,25 +1,32 @@
-"""The texts that a registry teaches the router, as the wording rules compare them."""
+"""The texts that a registry teaches the router, each with its place."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from weakref import WeakKeyDictionary
 
 from reach_cli.config.agent import Agent, Capability
+from reach_cli.config.declaration import Declaration
 from reach_cli.config.registry import Registry
+from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.place import Place
 from reach_cli.core.text import bare
+
+_KINDS = {"examples": "example", "aliases": "alias", "out_of_scope": "out-of-scope text"}
 
 
 @dataclass(slots=True, eq=False)
 class Example:
-    """An example or an alias."""
+    """An example, an alias or an out-of-scope text."""
 
     text: str
     bare: str
-    agent: Agent
+    """Under which a copy is found, whatever its case and punctuation."""
+    agent: str
+    """NO_AGENT for one that is out of scope."""
     team: str
     """The agents of a pool are scored as one, and share this name."""
-    holder: Agent | Capability
+    holder: Declaration
     field: str
     position: int
 
@@ -33,34 +40,43 @@ class Example:
 
     @property
     def kind(self) -> str:
-        return "alias" if self.is_alias else "example"
+        return _KINDS[self.field]
 
     @property
     def owner(self) -> str:
         if isinstance(self.holder, Capability):
             return f'capability "{self.holder.id}"'
-        return f'agent "{self.agent.name}"'
+        return f'agent "{self.agent}"'
 
 
 _examples: WeakKeyDictionary[Registry, list[Example]] = WeakKeyDictionary()
 
 
+def all_texts(registry: Registry) -> Iterator[Example]:
+    """Aliases first, then examples, then what is out of scope."""
+    teams = teams_of(registry)
+    for agent in registry.declared_agents:
+        yield from _texts(agent.name, teams[agent.name], agent, "aliases")
+    for agent in registry.declared_agents:
+        for holder in with_capabilities(agent):
+            yield from _texts(agent.name, teams[agent.name], holder, "examples")
+    yield from _texts(NO_AGENT, NO_AGENT, registry.settings.routing, "out_of_scope")
+
+
+def taught_texts(registry: Registry) -> dict[str, Example]:
+    return {example.bare: example for example in all_texts(registry)}
+
+
 def examples_of(registry: Registry) -> list[Example]:
-    """Aliases first, then examples. Several rules ask, so the answer is kept."""
+    """The agents' texts that have wording to compare. Several rules ask, so the answer is kept."""
     if registry not in _examples:
-        teams = teams_of(registry)
-        found = list(aliases_of(registry))
-        for agent in registry.declared_agents:
-            for holder in with_capabilities(agent):
-                found += _texts(agent, teams[agent.name], holder, "examples")
-        _examples[registry] = found
+        texts = all_texts(registry)
+        _examples[registry] = [it for it in texts if it.bare and it.field != "out_of_scope"]
     return _examples[registry]
 
 
 def aliases_of(registry: Registry) -> Iterator[Example]:
-    teams = teams_of(registry)
-    for agent in registry.declared_agents:
-        yield from _texts(agent, teams[agent.name], agent, "aliases")
+    return (it for it in takewhile(lambda it: it.is_alias, all_texts(registry)) if it.bare)
 
 
 def teams_of(registry: Registry) -> Mapping[str, str]:
@@ -86,7 +102,6 @@ def learns_from_wording(registry: Registry) -> bool:
     return registry.settings.routing.strategy != "rules_only"
 
 
-def _texts(agent: Agent, team: str, holder: Agent | Capability, field: str) -> Iterator[Example]:
+def _texts(agent: str, team: str, holder: Declaration, field: str) -> Iterator[Example]:
     for position, text in enumerate(getattr(holder, field)):
-        if folded := bare(text):
-            yield Example(text, folded, agent, team, holder, field, position)
+        yield Example(text, bare(text), agent, team, holder, field, position)
