@@ -72,7 +72,7 @@ def read_paths(
     settings: Mapping[str, str] | None = None,
     problems: Iterable[Diagnostic] = (),
 ) -> tuple[Registry, list[Diagnostic]]:
-    files, unreadable = dict(settings or {}), list(problems)
+    files, unread = dict(settings or {}), list(problems)
     for path in paths:
         name = layout.name_of(path)
         if name in files or name in SETTINGS_NAMES:
@@ -80,13 +80,13 @@ def read_paths(
         try:
             text = read_file(path, name).text
         except ReachError as error:
-            unreadable.append(_unreadable(error, name))
+            unread.append(unreadable(error, name))
             continue
         # Settings for another stage, such as prod.yaml, may lie among bare agent files.
         if "/" in name or not _has_settings(text, name):
             files[name] = text
     registry, faults = read_files(layout.root, files)
-    return registry, unreadable + faults
+    return registry, unread + faults
 
 
 def read_files(root: Path, files: Mapping[str, str]) -> tuple[Registry, list[Diagnostic]]:
@@ -164,7 +164,7 @@ def _read_settings(config: Path) -> tuple[Settings, dict[str, str], list[Diagnos
     try:
         text = read_file(path, path.name).text
     except ReachError as error:
-        return Settings(), {}, [_unreadable(error, path.name)]
+        return Settings(), {}, [unreadable(error, path.name)]
     found, problems = read_declarations(Settings, text, path.name)
     is_foreign = path.name not in SETTINGS_NAMES and not _has_settings(text, path.name)
     if is_foreign and any(fault.code != BAD_YAML for fault in problems):
@@ -186,7 +186,7 @@ def _has_settings(text: str, name: str) -> bool:
     return "\ncapabilities:" not in text and reads_as_settings(read_yaml(text, name)[0])
 
 
-def _unreadable(error: ReachError, name: str) -> Diagnostic:
+def unreadable(error: ReachError, name: str) -> Diagnostic:
     place = error.place or Place(name)
     return Diagnostic(BAD_YAML, Severity.ERROR, error.message, place, error.help)
 

@@ -40,7 +40,7 @@ def _add(report: Report, target: Target) -> None:
     def moved(place: Place) -> Place:
         return replace(place, path=shown(place.path))
 
-    for found in lint(registry, target.faults):
+    for found in lint(registry, target.faults, target.strays):
         places = (found.place, *(place for place, _ in found.related))
         if any(target.concerns(place.path) for place in places):
             related = tuple((moved(place), label) for place, label in found.related)

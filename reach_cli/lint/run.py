@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+from reach_cli.config.discovery import SCENARIOS
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Diagnostic, Severity
 from reach_cli.lint.catalogue import catalogue, find_rule
@@ -13,12 +14,21 @@ _MOST_FINDINGS = 2000
 
 
 def lint(
-    registry: Registry, faults: Sequence[Diagnostic] = (), *, warnings: bool = True
+    registry: Registry,
+    faults: Sequence[Diagnostic] = (),
+    strays: Sequence[tuple[str, Finding]] = (),
+    *,
+    warnings: bool = True,
 ) -> list[Diagnostic]:
-    """The `faults` met in reading the files, and what the rules find, in file order."""
+    """The `faults` met in reading the files, and what the rules find, in file order.
+
+    `strays` are errors found outside the rules, each with its code.
+    """
     listed = map(find_rule, registry.settings.lint.ignore)
     ignored = {rule.code for rule in listed if rule and rule.ignorable}
-    faulty = {fault.place.path: registry.files.get(fault.place.path) for fault in faults}
+    # A scenario declares nothing, so its faults excuse nothing.
+    paths = (fault.place.path for fault in faults)
+    faulty = {it: registry.files.get(it) for it in paths if not it.startswith(f"{SCENARIOS}/")}
 
     def follows_from_a_fault(finding: Finding) -> bool:
         if finding.lacking and finding.place.path in faulty:
@@ -28,14 +38,16 @@ def lint(
             for path, text in faulty.items()
         )
 
-    found = list(faults)
+    findings = [(code, Severity.ERROR, it) for code, it in strays]
     for rule in catalogue().values():
         wanted = warnings or rule.severity is Severity.ERROR
         if rule.check and wanted and rule.code not in ignored:
-            found += [
-                Diagnostic(rule.code, rule.severity, it.message, it.place, it.help, it.related)
-                for it in islice(rule.check(registry), _MOST_FINDINGS)
-                if not follows_from_a_fault(it)
-            ]
+            first = islice(rule.check(registry), _MOST_FINDINGS)
+            findings += [(rule.code, rule.severity, it) for it in first]
+    found = list(faults) + [
+        Diagnostic(code, severity, it.message, it.place, it.help, it.related)
+        for code, severity, it in findings
+        if not follows_from_a_fault(it)
+    ]
     # An anchor that is used twice has its faults twice.
     return sorted(dict.fromkeys(found), key=lambda diagnostic: (diagnostic.place, diagnostic.code))

@@ -14,10 +14,21 @@ from reach_cli.config.discovery import (
     settings_file,
     yaml_files,
 )
-from reach_cli.config.project import is_settings, project_root, read_file, read_paths, read_project
+from reach_cli.config.project import (
+    MISPLACED_FILE,
+    is_settings,
+    project_root,
+    read_file,
+    read_paths,
+    read_project,
+    unreadable,
+)
 from reach_cli.config.registry import Registry
 from reach_cli.config.validation import read_declarations
-from reach_cli.core.diagnostic import Diagnostic
+from reach_cli.core.diagnostic import Diagnostic, Severity
+from reach_cli.core.errors import ReachError
+from reach_cli.core.place import Place
+from reach_cli.lint.finding import Finding
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +37,8 @@ class Target:
     faults: list[Diagnostic]
     asked: Sequence[Path]
     """The files and folders whose findings are wanted; none means all."""
+    strays: Sequence[tuple[str, Finding]] = ()
+    """What is wrong in scenarios, which no rule sees, each with its code."""
 
     def concerns(self, name: str) -> bool:
         path = Path(os.path.normpath(self.registry.root / name))
@@ -45,7 +58,7 @@ def targets(paths: Sequence[Path], config: Path) -> Iterator[Target]:
         else:
             (wholes if path.is_dir() else loose).append(path)
     for whole in dict.fromkeys(wholes):
-        yield Target(*read_project(whole), asked=())
+        yield _with_scenarios(whole, ())
     for project, asked in parts.items():
         yield _with_scenarios(project, asked)
     if loose:
@@ -54,19 +67,30 @@ def targets(paths: Sequence[Path], config: Path) -> Iterator[Target]:
 
 
 def _with_scenarios(project: Path, asked: Sequence[Path]) -> Target:
-    """Scenarios are no part of a registry, so they are checked only when they are named."""
-    from reach_cli.config.scenario import Scenario
-
+    """Scenarios are no part of a registry, so a fault in one stops only `simulate`."""
     root = project_root(project)
     named = [file for path in asked for file in (yaml_files(path) if path.is_dir() else [path])]
-    scenarios = [path for path in named if SCENARIOS in path.relative_to(root).parts]
-    registry, faults = read_project(project, also=[it for it in named if it not in scenarios])
-    texts = {}
-    for path in scenarios:
+    paths = [path for path in named if SCENARIOS in path.relative_to(root).parts]
+    registry, faults = read_project(project, also=[it for it in named if it not in paths])
+    texts: dict[str, str] = {}
+    strays: list[tuple[str, Finding]] = []
+    for path in paths if asked else yaml_files(root / SCENARIOS):
+        from reach_cli.config.scenario import Scenario
+        from reach_cli.lint.scenarios import UNKNOWN_NAME, unknown_names
+
         name = path.relative_to(root).as_posix()
-        texts[name] = read_file(path, name).text
-        faults += read_declarations(Scenario, texts[name], name)[1]
-    return Target(replace(registry, files={**registry.files, **texts}), faults, asked)
+        try:
+            texts[name] = read_file(path, name).text
+        except ReachError as error:
+            faults.append(unreadable(error, name))
+            continue
+        scenarios, wrong = read_declarations(Scenario, texts[name], name)
+        faults += wrong
+        if not scenarios and not wrong:
+            message, cure = "this file is empty", "begin it with: turns: [{say: hello}]"
+            faults.append(Diagnostic(MISPLACED_FILE, Severity.ERROR, message, Place(name), cure))
+        strays += [(UNKNOWN_NAME, it) for each in scenarios for it in unknown_names(each, registry)]
+    return Target(replace(registry, files={**registry.files, **texts}), faults, asked, strays)
 
 
 def _is_project(path: Path) -> bool:

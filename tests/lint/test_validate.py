@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from reach_cli.lint.catalogue import catalogue
 from tests.support.projects import REPO
+from tests.support.shop import FILES
 
 QUIET = {"routing": {"strategy": "rules_only"}, "lint": {"ignore": ["R407"]}}
 CLASH = {
@@ -149,3 +151,26 @@ def test_explain_prints_a_page_for_every_code(reach):
         assert rule.summary.endswith(".")
     assert catalogue()["R301"].page in reach("explain", "r301").out
     assert "shared-alias" in reach("explain", "shared-aliases").err
+
+
+def test_a_projects_scenarios_are_checked_but_stop_no_other_command(inside, reach):
+    turns = "turns: [{say: hi, expect: {agent: billling}}]"
+    scenarios = {
+        "scenarios/a.yaml": turns,
+        "scenarios/b.yaml": "",
+        "scenarios/t.yaml": "turns: [{say: hi, wiat: 5s}]",
+    }
+    inside({**FILES, **scenarios})
+    Path("scenarios/c.yaml").write_bytes("turns: [{say: café}]".encode("cp1252"))
+    found = reach("validate", "--format", "json").json["diagnostics"]
+    errors = {(it["path"][10], it["code"]): it["help"] for it in found if it["severity"] == "error"}
+    assert set(errors) == {("a", "R206"), ("b", "R106"), ("c", "R101"), ("t", "R103")}
+    assert errors["a", "R206"] == 'did you mean "billing"?'
+    assert reach("route", "send me the invoice").code == 0
+
+
+def test_an_unreadable_agent_is_not_also_missed_by_its_scenario(inside, reach):
+    scenario = "turns: [{say: hi, expect: {agent: billing}}]"
+    inside({**FILES, "agents/billing.yaml": "name: billing\nx: [", "scenarios/a.yaml": scenario})
+    found = reach("validate", "--format", "json").json["diagnostics"]
+    assert [it["code"] for it in found if it["severity"] == "error"] == ["R101"]

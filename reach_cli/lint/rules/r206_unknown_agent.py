@@ -1,6 +1,7 @@
 """A rule, the fallback or a `backup` names an agent that does not exist.
 
-Messages sent there would have nowhere to go. Correct the name, or add the agent's file.
+Messages sent there would have nowhere to go. Correct the name, or add the agent's file. In a
+scenario, an unknown agent, capability or tool has this code.
 
 ```yaml
 routing:
