@@ -162,3 +162,27 @@ def test_a_broken_base_is_named_as_the_base(reach, shop):
 def test_a_share_that_is_none_is_refused_with_an_example(reach, typed):
     ran = reach("diff", "log.jsonl", "--max-drop", typed)
     assert (ran.code, "write 0.95 or 95%" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("labelled_as", ["billing", "finance"])
+def test_a_renamed_agent_keeps_its_traffic(reach, shop, labelled_as):
+    edit(shop / "agents/billing.yaml", "name: billing", "name: finance")
+    edit(shop / "reach.yaml", "agent: billing", "agent: finance")
+    edit(shop / "log.jsonl", '"billing"', f'"{labelled_as}"')
+    gates = ("--max-broken", "0", "--max-drop", "0", "--max-lost", "0")
+    ran = reach("diff", "log.jsonl", *gates, "--format", "json")
+    assert (ran.code, ran.json["moved"], ran.json["edits"]) == (0, 0, 0)
+    assert (ran.json["renamed"], ran.json["after"]) == ({"billing": "finance"}, ran.json["before"])
+    assert "billing is now called finance" in reach("diff", "log.jsonl").out
+
+    add_rule(shop)
+    (group,) = reach("diff", "log.jsonl", "--format", "json").json["groups"]
+    assert (group["source"], group["broken"], group["cause"]["kind"]) == ("finance", 10, "rule")
+    assert {row["expected"] for row in group["examples"]} == {"finance"}
+
+
+def test_an_agent_that_replaces_another_is_no_rename(reach, shop):
+    (shop / "agents/promos.yaml").write_text("name: stores\ncapabilities: [store.hours]\n")
+    result = reach("diff", "log.jsonl", "--format", "json").json
+    assert result["renamed"] == {}
+    assert result["agents"]["promos"]["lost"] == result["agents"]["promos"]["before"]["traffic"] > 0

@@ -31,12 +31,16 @@ def show_diff(diff: Diff, base: str) -> None:
         show(f"{_more(rest)} Every group is in --format json.\n")
     if diff.agents:
         show_table(_AGENT_HEADERS[: 6 if diff.labelled else 4], _agent_rows(diff))
+    for old, new in diff.renamed.items():
+        show(_renamed(old, new))
     show(f"Against {base}: {_headline(diff)}")
     show(_figures(diff))
 
 
 def as_markdown(diff: Diff, base: str, skipped: int, failures: Sequence[str]) -> str:
     lines = [f"### Routing against {_code(base)}", "", f"**{_headline(diff)}**", "", _figures(diff)]
+    for old, new in diff.renamed.items():
+        lines += ["", _renamed(_code(old), _code(new))]
     if skipped:
         lines += ["", f"Rows of the log that could not be used: {skipped:,}."]
     if failures:
@@ -57,6 +61,10 @@ def as_markdown(diff: Diff, base: str, skipped: int, failures: Sequence[str]) ->
         agents = ((_code(name), *cells) for name, *cells in _agent_rows(diff))
         lines += ["", *_table(_AGENT_HEADERS[: 6 if diff.labelled else 4], agents)]
     return "\n".join(lines)
+
+
+def _renamed(old: str, new: str) -> str:
+    return f"{old} is now called {new}; rename it in your logs' labels and its callers too."
 
 
 def _who(agent: str) -> str:
@@ -82,7 +90,7 @@ def _more(rest: Sequence[Group]) -> str:
 
 
 def _headline(diff: Diff) -> str:
-    if not diff.edits and not diff.moved:
+    if not (diff.edits or diff.moved or diff.renamed):
         return "nothing that routing reads has changed, and no row moved."
     judged = f", {diff.fixed:,} fixed and {diff.broken:,} broken" if diff.labelled else ""
     within = diff.changed_capability

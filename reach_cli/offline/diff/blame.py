@@ -1,7 +1,7 @@
 """Finds the edit most likely behind rows that moved."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -31,10 +31,11 @@ class Cause:
 
 
 class Blame:
-    def __init__(self, base: Router, head: Router) -> None:
+    def __init__(self, base: Router, head: Router, renames: Mapping[str, str]) -> None:
+        self._renames = renames
         self._routers = (base, head)
         self._judge = head if head.semantic else base
-        self.edits = edits_between(base.registry, head.registry)
+        self.edits = edits_between(base.registry, head.registry, renames)
         self._lessons = [edit for edit in self.edits if edit.kind in LESSONS]
 
     def cause(self, source: str, target: str, moves: Sequence[Move]) -> Cause | None:
@@ -46,7 +47,7 @@ class Blame:
         unexplained = [
             move[0].row.query
             for move, edit in zip(own, plain, strict=True)
-            if not edit and not _was_borderline(move)
+            if not edit and not self._was_borderline(move)
         ]
         votes.update(self._nearest_lessons(source, target, unexplained))
         if not votes:
@@ -86,10 +87,11 @@ class Blame:
             routed, refused = move[side].current.decision, move[1 - side].current.decision
             if routed.routed and refused.reason == reasons.UNSURE and refused.candidates:
                 best, router = refused.candidates[0], self._routers[side]
-                if best.agent == routed.matched_agent:
-                    own = router.registry.agents[best.agent].threshold
+                chosen = routed.matched_agent
+                if chosen and self._now(best.agent) == self._now(chosen):
+                    own = router.registry.agents[chosen].threshold
                     least = router.threshold if own is None else own
-                    return best.agent if best.confidence >= least else None
+                    return self._now(chosen) if best.confidence >= least else None
         return None
 
     def _nearest_lessons(self, source: str, target: str, queries: list[str]) -> list[Edit]:
@@ -105,14 +107,16 @@ class Blame:
     def _lesson_vectors(self) -> "Floats":
         return self._judge.vectors([edit.text for edit in self._lessons])
 
+    def _was_borderline(self, move: Move) -> bool:
+        """Any edit refits the model, which shifts every confidence a little."""
+        before, after = (outcome.current.decision for outcome in move)
+        if not before.candidates or not after.candidates:
+            return False
+        was, now = before.candidates[0], after.candidates[0]
+        return self._now(was.agent) == now.agent and abs(was.confidence - now.confidence) < _RIPPLE
 
-def _was_borderline(move: Move) -> bool:
-    """Any edit refits the model, which shifts every confidence a little."""
-    before, after = (outcome.current.decision for outcome in move)
-    if not before.candidates or not after.candidates:
-        return False
-    was, now = before.candidates[0], after.candidates[0]
-    return was.agent == now.agent and abs(was.confidence - now.confidence) < _RIPPLE
+    def _now(self, agent: str) -> str:
+        return self._renames.get(agent, agent)
 
 
 def _pushes(edit: Edit, source: str, target: str) -> bool:

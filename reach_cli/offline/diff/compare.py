@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import NO_AGENT
 from reach_cli.offline.diff.blame import Blame, Cause, Move
+from reach_cli.offline.diff.renames import renames_between
 from reach_cli.offline.logs import LogRow
 from reach_cli.offline.replay.figures import Counts
 from reach_cli.offline.replay.outcome import receiver
@@ -60,6 +61,8 @@ class Diff:
     changed_capability: int
     """Rows that kept their agent but not their capability."""
     edits: int
+    renamed: dict[str, str]
+    """Old name to new. Rows and labels of the old one count as the new one's."""
     before: Point
     after: Point
     agents: dict[str, AgentChange]
@@ -93,10 +96,18 @@ def compare(base: Router, head: Router, rows: Iterable[LogRow]) -> Diff:
     routes: Counter[tuple[str | None, str, str]] = Counter()
     kept: dict[tuple[str, str, bool], dict[str, Move]] = {}
     changed_capability = 0
+    renamed = renames_between(base.registry, head.registry)
+    formerly = {new_name: old_name for old_name, new_name in renamed.items()}
+
+    def label(row: LogRow) -> str | None:
+        return row.expected_agent and renamed.get(row.expected_agent, row.expected_agent)
+
     for batch in batches(rows):
         for row, before, after in zip(batch, old.step(batch), new.step(batch), strict=True):
-            was, now, expected = before.current.decision, after.current.decision, row.expected_agent
-            source = receiver(was, expected, base.registry)
+            was, now = before.current.decision, after.current.decision
+            expected = label(row)
+            source = receiver(was, expected and formerly.get(expected, expected), base.registry)
+            source = renamed.get(source, source)
             target = receiver(now, expected, head.registry)
             routes[expected, source, target] += 1
             if source == target:
@@ -106,13 +117,13 @@ def compare(base: Router, head: Router, rows: Iterable[LogRow]) -> Diff:
             ):
                 moves.setdefault(row.query, (before, after))
 
-    groups, blame = _groups(routes), Blame(base, head)
+    groups, blame = _groups(routes), Blame(base, head, renamed)
     for group in groups[:_GROUPS_EXPLAINED]:
         key = (group.source, group.target)
         sample = [m for broke in (True, False) for m in kept.get((*key, broke), {}).values()]
         group.cause = blame.cause(*key, sample)
         listed = (before.row for before, _ in sample[:_ROWS_LISTED])
-        group.examples = [MovedRow(row.query, row.place, row.expected_agent) for row in listed]
+        group.examples = [MovedRow(row.query, row.place, label(row)) for row in listed]
     pairs = [_side(routes, 0), _side(routes, 1)]
     return Diff(
         rows=routes.total(),
@@ -122,6 +133,7 @@ def compare(base: Router, head: Router, rows: Iterable[LogRow]) -> Diff:
         broken=sum(group.broken for group in groups),
         changed_capability=changed_capability,
         edits=len(blame.edits),
+        renamed=renamed,
         before=_point(base.threshold, pairs[0]),
         after=_point(head.threshold, pairs[1]),
         agents=_agent_changes(groups, *pairs),

@@ -1,6 +1,6 @@
 """What differs between two registries, of the things that routing reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -32,8 +32,9 @@ class Edit:
         return self.declaration.place(*self.path)
 
 
-def edits_between(base: Registry, head: Registry) -> list[Edit]:
-    before, after = _by_content(base), _by_content(head)
+def edits_between(base: Registry, head: Registry, renames: Mapping[str, str]) -> list[Edit]:
+    """Renamed agents have their new names, on both sides."""
+    before, after = _by_content(base, renames), _by_content(head, {})
     added = [edit for key, edit in after.items() if key not in before]
     removed = [edit for key, edit in before.items() if key not in after]
     changed = {_slot(edit) for edit in added} & {_slot(edit) for edit in removed} - {None}
@@ -52,26 +53,27 @@ def _where(edit: Edit) -> tuple[object, ...]:
     return (edit.kind, edit.agent, getattr(edit.declaration, "id", None))
 
 
-def _by_content(registry: Registry) -> dict[tuple[object, ...], Edit]:
-    return {(*_where(part), part.text): part for part in _parts(registry)}
+def _by_content(registry: Registry, renames: Mapping[str, str]) -> dict[tuple[object, ...], Edit]:
+    parts = _parts(registry, lambda name: renames.get(name, name))
+    return {(*_where(part), part.text): part for part in parts}
 
 
-def _parts(registry: Registry) -> Iterator[Edit]:
+def _parts(registry: Registry, now: Callable[[str], str]) -> Iterator[Edit]:
     routing = registry.settings.routing
     semantic = routing.semantic
     yield Edit("strategy", None, routing.strategy, routing, ("strategy",))
     yield Edit("model", None, semantic.embedding_model, semantic, ("embedding_model",))
     yield Edit("threshold", None, str(semantic.threshold), semantic, ("threshold",))
     for rule in routing.rules:
-        yield Edit("rule", rule.agent, _in_short(rule), rule)
+        owner = rule.agent and now(rule.agent)
+        yield Edit("rule", owner, _in_short(rule.model_copy(update={"agent": owner})), rule)
     for each in all_texts(registry):
-        yield Edit(each.kind, each.agent, each.text, each.holder, (each.field, each.position))
-    for name, agent in registry.agents.items():
+        yield Edit(each.kind, now(each.agent), each.text, each.holder, (each.field, each.position))
+    for agent in registry.agents.values():
+        name = now(agent.name)
         yield Edit("agent", name, name, agent, ("name",))
-        policy = agent.access_policy
-        callers = (
-            "everyone" if policy.allowed_callers is None else ", ".join(policy.allowed_callers)
-        )
+        allowed = agent.access_policy.allowed_callers
+        callers = "everyone" if allowed is None else ", ".join(map(now, allowed))
         yield Edit("access policy", name, callers, agent, ("access_policy",))
         if agent.threshold is not None:
             yield Edit("threshold", name, str(agent.threshold), agent, ("threshold",))
