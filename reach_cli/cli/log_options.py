@@ -27,6 +27,24 @@ SinceOption = Annotated[
 ]
 
 
+def _text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise typer.BadParameter(f"{name} is no encoding; try cp1252, big5 or gb18030") from None
+    return name
+
+
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(
+        parser=_text_encoding,
+        metavar="NAME",
+        help="How the logs were saved, such as cp1252 or big5. Not needed for UTF or GB18030.",
+    ),
+]
+
+
 def share_option(help: str) -> Any:
     def parse(text: str) -> float:
         with suppress(ValueError):
@@ -42,7 +60,12 @@ def file_option(help: str) -> Any:
     return typer.Option(dir_okay=False, metavar="FILE", help=help)
 
 
-def open_log(paths: list[Path] | None, since: str | None, *registries: "Registry") -> "Log":
+def open_log(
+    paths: list[Path] | None,
+    since: str | None,
+    *registries: "Registry",
+    encoding: str | None = None,
+) -> "Log":
     from reach_cli.core.rate import parse_duration
     from reach_cli.offline.logs import Log
 
@@ -55,7 +78,7 @@ def open_log(paths: list[Path] | None, since: str | None, *registries: "Registry
         start = time.time() - parse_duration(since) if since else None
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--since") from None
-    return Log(paths or [], registries, since=start)
+    return Log(paths or [], registries, since=start, encoding=encoding)
 
 
 def refuse_to_overwrite(inputs: Iterable[Path], outputs: Sequence[Path | None]) -> None:

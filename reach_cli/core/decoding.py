@@ -10,8 +10,10 @@ from reach_cli.core.place import Place
 SAVE_AS_UTF8 = 'save the file as UTF-8 (in Excel: "CSV UTF-8")'
 # No Windows-1252: any bytes are valid in it, so Chinese would pass as accented letters.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030"]
-# Named so that it does not pass as GB18030; not read, since Windows-1252 would pass as it.
-_BIG5 = "big5hkscs"
+# Named so that they do not pass as GB18030; not read, since Windows-1252 would pass as them.
+_LOOK_ALIKES = ["big5hkscs", "cp949"]
+# Below this, GB18030 is most often a Western word whose accent and next letter happen to fit.
+_LEAST_CONFIDENCE = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +38,9 @@ def encoding_of(content: bytes) -> str:
     """UTF-8 unless the bytes show another; whoever decodes them reports those that do not fit."""
     found = chardet.detect(
         content,
-        include_encodings=[*_ENCODINGS, _BIG5],
+        include_encodings=[*_ENCODINGS, *_LOOK_ALIKES],
         no_match_encoding="utf-8",
         compat_names=False,
-    )["encoding"]
-    return found if found in _ENCODINGS else "utf-8"
+    )
+    encoding, is_likely = found["encoding"], found["confidence"] >= _LEAST_CONFIDENCE
+    return encoding if is_likely and encoding in _ENCODINGS else "utf-8"

@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import zipfile
+from datetime import UTC, datetime
 
 import openpyxl
 import pytest
@@ -16,6 +17,7 @@ from reach_cli.core.errors import ReachError
 from reach_cli.lint.load import load_registry
 from reach_cli.offline.logs import Log
 from reach_cli.offline.logs.delimited import csv_writer
+from tests.support.shop import read_lines
 
 ROWS = [
     ("我的订单到哪了，昨天下的单", "order_agent"),
@@ -307,3 +309,31 @@ def test_what_reach_writes_as_csv_reads_back_and_is_no_formula(tmp_path_factory,
     assert [row.query for row in Log([path])] == queries
     with path.open(encoding="utf-8-sig", newline="") as stream:
         assert not any(cells[0].startswith(tuple("=+-@")) for cells in csv.reader(stream))
+
+
+@pytest.mark.parametrize(
+    ("others", "month"),
+    [(["25/01/2027"], 2), (["1.25.2027 9:30 PM"], 1), (["25/01/2027", "01/25/2027"], None)],
+)
+def test_a_later_date_shows_how_the_file_writes_them(read, others, month):
+    rows, log = read("t.csv", "\na,".join(["query,time", "01/02/2027 8:05 PM", *others]))
+    meant = month and datetime(2027, month, 3 - month, 20, 5, tzinfo=UTC).timestamp()
+    assert rows[0].timestamp == meant
+    assert all(row.timestamp for row in rows[1:])
+    assert len(log.problems) == (month is None)
+
+
+@pytest.mark.parametrize(
+    ("text", "saved"), [("größe", "cp1252"), ("我要開發票", "big5"), ("환불해 주세요", "cp949")]
+)
+def test_a_log_in_a_look_alike_encoding_is_read_once_that_is_named(reach, shop, text, saved):
+    (shop / "excel.csv").write_bytes(f"query\nhello\n{text}\n".encode(saved))
+    assert "name its --encoding" in reach("replay", "excel.csv").err
+    assert reach("replay", "excel.csv", "--encoding", saved, "--decisions", "d.jsonl").code == 0
+    assert [row["query"] for row in read_lines(shop / "d.jsonl")] == ["hello", text]
+
+
+@pytest.mark.parametrize("name", ["ansii", "hex", "idna", "utf-16"])
+def test_a_wrong_encoding_is_an_error_of_use(reach, shop, name):
+    ran = reach("replay", "log.jsonl", "--encoding", name)
+    assert (ran.code, "encoding" in ran.err, "bug" in ran.err) == (2, True, False)

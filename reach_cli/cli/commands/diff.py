@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from reach_cli.cli.log_options import LogsArgument, SinceOption, open_log, share_option
+from reach_cli.cli.log_options import (
+    EncodingOption,
+    LogsArgument,
+    SinceOption,
+    open_log,
+    share_option,
+)
 from reach_cli.cli.options import HERE, ConfigOption, ModelOption
 
 
@@ -26,6 +32,7 @@ def diff(
     ] = "HEAD",
     config: ConfigOption = HERE,
     since: SinceOption = None,
+    encoding: EncodingOption = None,
     max_broken: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Exit 1 if more rows break.")
     ] = None,
@@ -55,7 +62,7 @@ def diff(
     from reach_cli.offline.diff.gates import Gates
 
     head, before = load_registry(config), load_base(base, config)
-    log = open_log(logs, since, head, before)
+    log = open_log(logs, since, head, before, encoding=encoding)
     with build_progress() as progress:
         routers = build_both(before, head, model, progress)
     with reading(log):

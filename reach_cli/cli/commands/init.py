@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from reach_cli.cli.log_options import EncodingOption
 from reach_cli.cli.options import HERE, Format, FormatOption
 
 
@@ -21,6 +22,7 @@ def init(
     max_examples: Annotated[
         int, typer.Option(min=1, metavar="N", help="The most that one label takes from the log.")
     ] = 1000,
+    encoding: EncodingOption = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that exist.")] = False,
     format: FormatOption = Format.TEXT,
 ) -> None:
@@ -43,7 +45,7 @@ def init(
         from reach_cli.offline.authoring.from_log import drafts_from_log
         from reach_cli.offline.logs import Log
 
-        log = Log(from_log)
+        log = Log(from_log, encoding=encoding)
         try:
             drafts = drafts_from_log(log, max_examples)
         finally:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from reach_cli.cli.log_options import LogsArgument, SinceOption, open_log
+from reach_cli.cli.log_options import EncodingOption, LogsArgument, SinceOption, open_log
 from reach_cli.cli.options import HERE, ConfigOption, Format, FormatOption, ModelOption
 
 
@@ -17,6 +17,7 @@ def learn(
     logs: LogsArgument = None,
     config: ConfigOption = HERE,
     since: SinceOption = None,
+    encoding: EncodingOption = None,
     holdout: Annotated[
         Path | None,
         typer.Option(metavar="LOG", help="Measure on this log, not on fifths of the rows."),
@@ -44,8 +45,8 @@ def learn(
     from reach_cli.offline.learn.trial import try_learning
 
     registry = load_registry(config)
-    log = open_log(logs, since, registry)
-    tests = open_log([holdout], None, registry) if holdout else None
+    log = open_log(logs, since, registry, encoding=encoding)
+    tests = open_log([holdout], None, registry, encoding=encoding) if holdout else None
     with build_progress() as progress:
         trial, edits = try_learning(
             registry, log, limit=limit, holdout=tests, model=model, progress=progress

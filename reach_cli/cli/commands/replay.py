@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reach_cli.cli.log_options import (
+    EncodingOption,
     LogsArgument,
     SinceOption,
     file_option,
@@ -29,6 +30,7 @@ def replay(
     logs: LogsArgument = None,
     config: ConfigOption = HERE,
     since: SinceOption = None,
+    encoding: EncodingOption = None,
     threshold: Annotated[
         float | None, share_option("Judge at this threshold, not the file's.")
     ] = None,
@@ -72,7 +74,7 @@ def replay(
     from reach_cli.routing.build import build_router
 
     registry = load_registry(config)
-    log = open_log(logs, since, registry)
+    log = open_log(logs, since, registry, encoding=encoding)
     refuse_to_overwrite(log.paths, [decisions, errors, html])
     with build_progress() as progress:
         router = build_router(registry, model=model, progress=progress)

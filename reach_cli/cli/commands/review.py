@@ -6,7 +6,13 @@ from typing import Annotated
 
 import typer
 
-from reach_cli.cli.log_options import LogsArgument, SinceOption, file_option, open_log
+from reach_cli.cli.log_options import (
+    EncodingOption,
+    LogsArgument,
+    SinceOption,
+    file_option,
+    open_log,
+)
 from reach_cli.cli.options import HERE, ConfigOption, Format, FormatOption, ModelOption
 from reach_cli.core.errors import ReachError
 
@@ -19,6 +25,7 @@ def review(
     logs: LogsArgument = None,
     config: ConfigOption = HERE,
     since: SinceOption = None,
+    encoding: EncodingOption = None,
     limit: Annotated[
         int, typer.Option("--limit", "-n", min=1, max=5000, metavar="N", help="How many rows.")
     ] = 30,
@@ -53,7 +60,10 @@ def review(
     if csv and csv.is_file():
         raise ReachError(f"{csv} exists, and may hold labels", help="name a new file")
     registry = load_registry(config)
-    log, labels = open_log(logs, since, registry), labels or registry.root / LABELS_FILE
+    log, labels = (
+        open_log(logs, since, registry, encoding=encoding),
+        labels or registry.root / LABELS_FILE,
+    )
     earlier = Log([labels]) if labels.exists() and labels.stat().st_size else ()
     with build_progress() as progress:
         router = build_router(registry, model=model, progress=progress)

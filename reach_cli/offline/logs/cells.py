@@ -7,9 +7,8 @@ import orjson
 
 from reach_cli.core import bounds
 from reach_cli.core.decision import NO_AGENT
-from reach_cli.core.decoding import SAVE_AS_UTF8
 from reach_cli.core.nesting import too_deep
-from reach_cli.offline.logs.row import UNDECODED, BadRow, LogRow
+from reach_cli.offline.logs.row import NAME_THE_ENCODING, UNDECODED, BadRow, LogRow
 
 _SPREADSHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"}
 _ABSENT = {"null", "nan", "n/a", "na", "-"}
@@ -50,7 +49,7 @@ def _is_absent(text: str, column: str) -> bool:
 def _text(value: Any, name: str) -> str:
     if isinstance(value, str):
         if not value.isascii() and UNDECODED.search(value):
-            raise BadRow(f'"{name}" has bytes in an unknown encoding; {SAVE_AS_UTF8}')
+            raise BadRow(f'"{name}" has bytes in an unknown encoding; {NAME_THE_ENCODING}')
         return value.strip()
     if isinstance(value, list | dict):
         raise BadRow(f'"{name}" should be text, not a list or an object')

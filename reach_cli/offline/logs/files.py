@@ -72,7 +72,7 @@ def is_store(path: Path) -> bool:
 
 
 def read_file(
-    path: Path, remark: Callable[[str], None], expect: Callable[[int], None]
+    path: Path, encoding: str | None, remark: Callable[[str], None], expect: Callable[[int], None]
 ) -> Iterator[tuple[str, Iterator[Record]]]:
     """Each table in the file, with its name. `expect` hears about how many rows are to come."""
     source = shown_name(path)
@@ -94,7 +94,13 @@ def read_file(
             yield from read_workbook(stream, source, remark)
             return
         expect(lines)
-        yield source, _text_records(io.TextIOWrapper(stream, encoding_of(sample), _MARK), path)
+        text = io.TextIOWrapper(stream, encoding or encoding_of(sample), _MARK)
+        try:
+            records = _text_records(text, path)
+        except UnicodeError:
+            message = f"{source} is not text in {text.encoding}"
+            raise ReachError(message, help="correct --encoding, or leave it out") from None
+        yield source, records
 
 
 def _starts_with(stream: IO[bytes], magic: bytes) -> bool:

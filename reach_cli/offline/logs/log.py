@@ -1,7 +1,8 @@
 """A query log: its usable rows, and an account of all the others."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from reach_cli.offline.logs.columns import find_columns, remarks_on
 from reach_cli.offline.logs.files import is_store, log_files, read_file, shown_name
 from reach_cli.offline.logs.labels import Labels, UnknownLabel
 from reach_cli.offline.logs.row import BadRow, LogRow, Record
-from reach_cli.offline.logs.times import parse_time
+from reach_cli.offline.logs.times import day_comes_first, parse_time
 
 _KINDS_KEPT = 100
 _PLACES_KEPT = 10
 _UNCLEAR_TIME = "it is no date, or can be read two ways; write 2027-01-31 09:30"
+
+DayFirst = Callable[[], bool | None]
 
 
 @dataclass(slots=True)
@@ -33,7 +36,7 @@ class Log:
     """Streams the rows of files and folders, once. With registries, labels must name their agents.
 
     A path may be a gateway's store; no path means the first registry's own. `since` leaves out
-    the rows from before that time.
+    the rows from before that time. `encoding` overrides what the text files show.
     """
 
     def __init__(
@@ -42,11 +45,13 @@ class Log:
         registries: Sequence[Registry] = (),
         *,
         since: float | None = None,
+        encoding: str | None = None,
     ) -> None:
         self.paths = log_files(paths)
         self._registries = registries
         self._labels = Labels(registries) if registries else None
         self._since = since
+        self._encoding = encoding
         self._problems: dict[str, Problem] = {}
         self._layouts: set[tuple[str, ...]] = set()
         self.remarks: list[str] = []
@@ -80,8 +85,15 @@ class Log:
             if is_store(path):
                 yield from self._stored(path)
                 continue
-            for source, records in read_file(path, self._remark, self._expect):
-                yield from self._usable(source, records)
+            day_first = cache(partial(day_comes_first, self._times_in(path)))
+            for source, records in read_file(path, self._encoding, self._remark, self._expect):
+                yield from self._usable(source, records, day_first)
+
+    def _times_in(self, path: Path) -> Iterator[str]:
+        """A second reading, which a pipe does not allow."""
+        if path.is_file():
+            for _, records in read_file(path, self._encoding, self._remark, lambda _: None):
+                yield from (_time_in(it) for _, it in records if not isinstance(it, BadRow))
 
     def _stored(self, db: Path | None) -> Iterator[LogRow]:
         from reach_cli.offline.logs.stored import read_store
@@ -94,12 +106,14 @@ class Log:
             except BadRow as fault:
                 self._skip(fault, row.place)
 
-    def _usable(self, source: str, records: Iterator[Record]) -> Iterator[LogRow]:
+    def _usable(
+        self, source: str, records: Iterator[Record], day_first: DayFirst
+    ) -> Iterator[LogRow]:
         for number, cells in records:
             try:
                 if isinstance(cells, BadRow):
                     raise cells
-                row = self._row(cells, source, number)
+                row = self._row(cells, source, number, day_first)
                 if self._since is None or (row.timestamp or 0) >= self._since:
                     yield self._checked(row)
             except BadRow as fault:
@@ -115,7 +129,9 @@ class Log:
         self.unknown_labels += isinstance(fault, UnknownLabel)
         self._report(str(fault), place, skipped=True)
 
-    def _row(self, cells: Mapping[str, Any], source: str, number: int) -> LogRow:
+    def _row(
+        self, cells: Mapping[str, Any], source: str, number: int, day_first: DayFirst
+    ) -> LogRow:
         names = tuple(cells)
         columns = find_columns(names)
         if names not in self._layouts and len(self._layouts) < _KINDS_KEPT:
@@ -123,9 +139,9 @@ class Log:
             for remark in remarks_on(names):
                 self._remark(f"{source}: {remark}")
         row = make_row(cells, columns, source, number)
-        if "timestamp" in columns and cells[columns["timestamp"]] not in (None, ""):
+        if "timestamp" in columns and (time := _time_in(cells)):
             try:
-                row.timestamp = parse_time(str(cells[columns["timestamp"]]).strip())
+                row.timestamp = parse_time(time, day_first)
             except (ValueError, OverflowError):
                 if self._since is None:
                     self._report(f"its timestamp is ignored: {_UNCLEAR_TIME}", row.place)
@@ -158,3 +174,8 @@ class Log:
             f"{self.name} has no usable row; {self.skipped:,} skipped",
             help="\n".join([f"{worst.places[0]}: {worst.message}", *self.remarks]),
         )
+
+
+def _time_in(cells: Mapping[str, Any]) -> str:
+    name = find_columns(tuple(cells)).get("timestamp")
+    return "" if name is None or cells[name] is None else str(cells[name]).strip()

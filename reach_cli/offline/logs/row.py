@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reach_cli.core.decision import DEFAULT_CALLER, Conversation, RoutingContext
+from reach_cli.core.decoding import SAVE_AS_UTF8
 from reach_cli.core.message import API_CHANNEL, Message
 
 UNDECODED = re.compile("[\ud800-\udfff]")
 """What stands in a cell for bytes that did not decode."""
+NAME_THE_ENCODING = f"{SAVE_AS_UTF8}, or name its --encoding, such as cp1252 or big5"
 CONTEXT_COLUMNS = ("caller", "channel", "tenant", "metadata")
 _WRITTEN = ("expected_agent", "expected_capability", "session_id", *CONTEXT_COLUMNS)
 _DEFAULTS = {"caller": DEFAULT_CALLER, "channel": API_CHANNEL}

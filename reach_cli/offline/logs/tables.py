@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from reach_cli.core.decoding import SAVE_AS_UTF8
 from reach_cli.core.errors import ReachError
 from reach_cli.offline.logs.columns import find_columns
-from reach_cli.offline.logs.row import UNDECODED, BadRow, Record
+from reach_cli.offline.logs.row import NAME_THE_ENCODING, UNDECODED, BadRow, Record
 
 HEADER_WITHIN = 50
 Cells = tuple[int, Sequence[Any] | BadRow]
@@ -41,7 +40,7 @@ def _no_header(source: str, top: Iterable[Cells]) -> NoHeader:
     filled = (_names(cells) for _, cells in top if not isinstance(cells, BadRow) and any(cells))
     first = ", ".join(next(filled, ()))[:120]
     if UNDECODED.search(first):
-        return NoHeader(f"{source} is not text in a known encoding", help=SAVE_AS_UTF8)
+        return NoHeader(f"{source} is not text in a known encoding", help=NAME_THE_ENCODING)
     return NoHeader(
         f'{source} has no "query" column' + (f"; it begins: {first}" if first else ""),
         help='put a header above the rows, and call the column with the messages "query"',
