@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from reach_cli.core.errors import ReachError
@@ -31,9 +32,21 @@ def expand(template: str, place: Place | None = None) -> str:
 
 def redact(text: str) -> str:
     """Hide every secret read so far, and the credentials and query of any URL."""
-    for secret in tuple(_revealed):
-        text = text.replace(secret, "***")
+    # All are found before any is replaced: one secret may lie inside another, or overlap it.
+    spans = sorted(span for secret in tuple(_revealed) for span in _occurrences(secret, text))
+    shown, hidden_to = [], 0
+    for start, end in spans:
+        if start >= hidden_to:
+            shown.append(text[hidden_to:start])
+        hidden_to = max(hidden_to, end)
+    text = "***".join([*shown, text[hidden_to:]])
     return _URL_SECRETS.sub(lambda match: "***@" if match[0][-1] == "@" else "?***", text)
+
+
+def _occurrences(secret: str, text: str) -> Iterator[tuple[int, int]]:
+    start = -1
+    while (start := text.find(secret, start + 1)) >= 0:
+        yield start, start + len(secret)
 
 
 @dataclass(frozen=True, slots=True)
