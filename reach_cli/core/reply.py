@@ -11,7 +11,7 @@ TextSink = Callable[[str], None]
 """Takes each piece of a streamed answer as it comes."""
 
 
-@dataclass(slots=True)
+@dataclass
 class AgentRequest:
     message: str
     session_id: str

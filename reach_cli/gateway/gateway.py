@@ -16,6 +16,7 @@ from reach_cli.core.message import Message
 from reach_cli.core.randomness import random_hex
 from reach_cli.core.reply import TextSink
 from reach_cli.core.store import Statement
+from reach_cli.core.tasks import in_step
 from reach_cli.core.turn import Status, Turn, new_id, new_trace_id
 from reach_cli.core.watching import watch
 from reach_cli.gateway import pipeline
@@ -191,7 +192,9 @@ class Gateway:
     async def finish(self, run: Run) -> Turn:
         """Store how an ended turn came out, for as long as that takes, and wake the next."""
         turn, services = run.turn, self.services
+        await in_step()
         await pipeline.run_stages(_ENDING, run)
+        await in_step()
         turn.finished_at = services.clock.now()
         outcome = (turn, services.lease.owner, run.save_session, run.also_write)
         try:
@@ -211,6 +214,7 @@ class Gateway:
                 services.jobs.submit(TURN_JOB, next_id)
         self._announce(run, to_listeners=turn.background)
         for observe in services.observers:
+            await in_step()
             observe(turn)
         return turn
 

@@ -1,7 +1,7 @@
 """The stages before the semantic model. A hit is final and has confidence 1."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reach_cli.config.agent import Agent
 from reach_cli.config.declaration import Declaration
@@ -25,6 +25,7 @@ class Hit:
     via: Via
     reason: str
     source: tuple[Declaration, tuple[str | int, ...]] | None = None
+    _decisions: dict[str, Decision] = field(default_factory=dict)
 
     @property
     def place(self) -> Place | None:
@@ -33,11 +34,13 @@ class Hit:
     def decision(self, caller: str) -> Decision:
         for agent in self.agents:
             if agent.access_policy.allows(caller):
-                candidates = (Candidate(agent.name, self.capability, 1.0),)
-                return Decision(
-                    agent.name, self.capability, 1.0, self.via, candidates, (), self.reason
-                )
+                return self._decisions.get(agent.name) or self._decision_for(agent.name)
         return Decision(None, None, 0.0, Via.FALLBACK, reason=reasons.FORBIDDEN)
+
+    def _decision_for(self, name: str) -> Decision:
+        candidates = (Candidate(name, self.capability, 1.0),)
+        decision = Decision(name, self.capability, 1.0, self.via, candidates, (), self.reason)
+        return self._decisions.setdefault(name, decision)
 
 
 class Shortcuts:

@@ -17,11 +17,7 @@ from reach_cli.server.site import Site
 
 @cache
 def all_endpoints() -> tuple[Endpoint, ...]:
-    """Routes are tried in order, so the busiest come first."""
-    names = sorted(
-        (module.name for module in pkgutil.iter_modules(routes.__path__)),
-        key=lambda name: name != "chat",
-    )
+    names = [module.name for module in pkgutil.iter_modules(routes.__path__)]
     modules = [import_module(f"{routes.__name__}.{name}") for name in names]
     return tuple(endpoint for module in modules for endpoint in module.ENDPOINTS)
 
@@ -34,11 +30,14 @@ def _route(endpoint: Endpoint) -> BaseRoute:
 
 def build_app(site: Site) -> ASGIApp:
     router = Router([_route(endpoint) for endpoint in all_endpoints()], redirect_slashes=False)
+    # The router tries a pattern for each route in turn; the busiest paths need none.
+    fixed = {(each.method, each.path): each for each in all_endpoints() if "{" not in each.path}
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         scope["site"], scope["app"] = site, app
         try:
-            await router.app(scope, receive, send)
+            serve = fixed.get((scope.get("method", ""), scope["path"])) or router.app
+            await serve(scope, receive, send)
         except HTTPException as error:
             detail = f"there is no {scope.get('method')} at this path"
             allowed = (error.headers or {}).get("Allow")

@@ -103,7 +103,7 @@ class Endpoint:
         await response(scope, receive, send)
 
     async def _run(self, call: Call, send: Send) -> Any:
-        arguments = dict(call.scope["path_params"])
+        arguments = dict(call.scope.get("path_params", ()))
         if self.role:
             call.principal = await call.site.keyring.identify(call.headers, call.gateway)
             if not call.principal.is_at_least(self.role):

@@ -7,6 +7,30 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from reach_cli.core import bounds
 
 
+class _Corked:
+    """Sends an answer's head with its body. uvicorn would make a system call and packet of each."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self.is_closing = transport.is_closing
+        self._head = b""
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(b"HTTP/") and b"content-length" in data:
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def flush(self) -> None:
+        if self._head:
+            self.write(b"")
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+
 class BoundedProtocol(HttpToolsProtocol):
     _header_bytes: int | None = 0
     """How much of the next request's head has come; None from its end to its body's."""
@@ -14,13 +38,14 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self._corked = _Corked(transport)
         self._start_deadline()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_deadline()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._in_head = True
         super().data_received(data)
         if self._in_head and self._header_bytes is not None:
@@ -35,6 +60,12 @@ class BoundedProtocol(HttpToolsProtocol):
         self._header_bytes = None
         self._stop_deadline()
         super().on_headers_complete()
+        if self.cycle:
+            self.cycle.transport = self._corked  # type: ignore[assignment]
+
+    def on_response_complete(self) -> None:
+        self._corked.flush()
+        super().on_response_complete()
 
     def on_message_complete(self) -> None:
         self._header_bytes, self._in_head = 0, False

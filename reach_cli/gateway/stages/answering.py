@@ -6,6 +6,7 @@ from functools import partial
 from reach_cli.config.agent import Agent
 from reach_cli.core.errors import CallFailed, Conflict, Forbidden, HopLimit, ReachError, Unavailable
 from reach_cli.core.reply import AgentRequest, Handoff, Reply, TextSink
+from reach_cli.core.tasks import in_step
 from reach_cli.core.turn import Status
 from reach_cli.gateway.budget import fit_to_budget
 from reach_cli.gateway.run import Run
@@ -21,6 +22,7 @@ async def ask_agents(run: Run) -> None:
     turn, decision = run.turn, run.turn.decision
     if decision is None or decision.matched_agent is None:
         return
+    await in_step()
     agent = run.registry.agents[decision.matched_agent]
     caller, handoff = turn.message.caller, Handoff("")
     turn.capability = decision.matched_capability
