@@ -65,7 +65,7 @@ class Email(Channel[EmailAccount]):
 
     def address(self, to: str) -> Address:
         if not ADDRESS.fullmatch(to):
-            raise Invalid(f'on {self.peer}, "to" is one address, such as ann@example.com')
+            raise Invalid(f'on {self.peer}, "to" is one address, such as support@example.com')
         return {"to": to}
 
     async def send(self, address: Address, part: Part, key: str) -> None:

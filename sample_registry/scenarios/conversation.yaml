@@ -1,5 +1,5 @@
 name: a follow-up stays, and a new topic moves
-user_id: alice
+user_id: u1
 turns:
   - say: Where is my parcel?
     agents:
