@@ -65,11 +65,11 @@ class ApiChannel(Channel[A]):
         response = await self.outbound.http.request(
             method, url, peer=self.peer, check=False, **request
         )
-        if failure := self._failure(response):
+        if failure := self.failure_in(response):
             raise failure
         return response
 
-    def _failure(self, response: Response) -> CallFailed | None:
+    def failure_in(self, response: Response) -> CallFailed | None:
         body = None
         # A file that a user sent may itself be JSON.
         if "Content-Disposition" not in response.headers:

@@ -18,8 +18,6 @@ from reach_cli.core.reply import Attachment
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.resilience.retry import backoff, may_repeat
 
-RETRIES = 3
-
 A = TypeVar("A", bound=Account)
 
 Address = dict[str, Any]
@@ -176,9 +174,9 @@ class Channel(ABC, Generic[A]):
         return False
 
     def retry_gap(self, error: CallFailed, attempt: int) -> float | None:
-        if attempt > RETRIES or not may_repeat(error, idempotent=self.idempotent):
+        if attempt > self.settings.retries or not may_repeat(error, idempotent=self.idempotent):
             return None
-        return backoff(error, attempt, first_wait=2, longest_wait=30)
+        return backoff(error, attempt, first_wait=self.settings.retry_wait, longest_wait=30)
 
     def chat_rate(self, address: Address) -> Rate | None:
         """The platform's own limit for this chat."""

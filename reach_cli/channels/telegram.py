@@ -3,6 +3,7 @@
 import hmac
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from html import escape
 from typing import Any, ClassVar
 
@@ -13,7 +14,7 @@ from reach_cli.channels.markup.dialects import INVISIBLE, Plain
 from reach_cli.channels.markup.split import utf16_units, written
 from reach_cli.channels.payload import at, json_object, list_at, text_at, texts_at
 from reach_cli.config.accounts import TelegramAccount
-from reach_cli.core.errors import ReachError, Unauthorized
+from reach_cli.core.errors import CallFailed, ReachError, Unauthorized
 from reach_cli.core.message import File
 from reach_cli.core.rate import Rate
 from reach_cli.resilience.response import Response
@@ -46,6 +47,14 @@ class _Html(Plain):
 
     def quote(self, text: str) -> str:
         return f"<blockquote>{text}</blockquote>"
+
+
+class _Moved(CallFailed):
+    """The group has become a supergroup, which has another id."""
+
+    def __init__(self, message: str, to: str) -> None:
+        super().__init__(f"{message} (its id is now {to})", maybe_sent=False)
+        self.to = to
 
 
 class Telegram(ApiChannel[TelegramAccount]):
@@ -115,6 +124,13 @@ class Telegram(ApiChannel[TelegramAccount]):
         return Rate(20, 60) if address["to"].startswith(("-", "@")) else Rate(1, 1)
 
     async def send(self, address: Address, part: Part, key: str) -> None:
+        try:
+            await self._send(address, part)
+        except _Moved as moved:
+            # The old group's message ids mean other messages there.
+            await self._send({"to": moved.to}, part)
+
+    async def _send(self, address: Address, part: Part) -> None:
         to = address["to"]
         chat = int(to) if to.removeprefix("-").isdecimal() else to
         message = {"chat_id": chat, "parse_mode": "HTML", **part}
@@ -128,9 +144,15 @@ class Telegram(ApiChannel[TelegramAccount]):
     def error_in(self, body: Any) -> tuple[str, str] | None:
         if at(body, "ok") is not False:
             return None
-        moved = text_at(body, "parameters.migrate_to_chat_id")
-        detail = text_at(body, "description") + (moved and f" (its id is now {moved})")
-        return text_at(body, "error_code"), detail
+        return text_at(body, "error_code"), text_at(body, "description")
+
+    def failure_in(self, response: Response) -> CallFailed | None:
+        failure = super().failure_in(response)
+        if failure and response.status == 400:
+            with suppress(CallFailed):
+                if moved := text_at(response.json(), "parameters.migrate_to_chat_id"):
+                    return _Moved(failure.message, moved)
+        return failure
 
     def wait_asked(self, response: Response, body: Any) -> float | None:
         seconds = text_at(body, "parameters.retry_after")

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from reach_cli.config.declaration import Declaration, EnvText, RateLimit, Seconds, SecretText
 from reach_cli.core.secrets import Secret
@@ -40,6 +40,8 @@ class Account(Declaration):
     )
     chat_rate_limit: RateLimit | None = Field(None, description="The same for sends to one chat.")
     timeout: Seconds = Field(10, description="How long one call to the platform may take.")
+    retries: NonNegativeInt = Field(3, description="Further sends after a passing fault.")
+    retry_wait: Seconds = Field(2, description="The longest first pause; later ones double.")
     failure_reply: str | None = Field(None, description="Replaces the apology for a failed turn.")
 
 

@@ -66,7 +66,4 @@ class Human(Declaration):
     )
     notice: str | None = Field(None, description="Tells the user that a person will answer.")
     review_patterns: Texts = Field((), description="A reply that matches one waits for approval.")
-    stream_unreviewed: bool = Field(
-        False, description="Stream `http` agents, whose `needs_review` then comes too late."
-    )
     review_notice: str | None = Field(None, description="Tells the user about that wait.")

@@ -46,6 +46,9 @@ class Safety(Declaration):
 
 class Sessions(Declaration):
     recent_turns: PositiveInt = Field(6, description="How many turns are kept word for word.")
+    recent_turns_by_channel: dict[str, PositiveInt] = Field(
+        {}, description="The same for single channels, such as `{tickets: 20}`."
+    )
     keep_recent: Seconds = Field(1800, description="How long they outlast the last turn.")
     keep_summary: Seconds = Field(7 * 86400, description="The same for summary, facts and profile.")
     summary_model: ModelSettings | None = Field(

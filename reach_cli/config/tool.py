@@ -222,6 +222,9 @@ class Tool(Operation):
     oauth: OAuth | None = Field(None, description="Sends a bearer token with each HTTP request.")
     rate_limit: RateLimit | None = Field(None, description="Requests, such as `10/s`.")
     retries: NonNegativeInt = Field(2, description="Further attempts after a passing fault.")
+    retry_wait: Seconds | None = Field(
+        None, description="The longest first pause; later ones double. 0.2s, and for a write 1s."
+    )
     idempotent: bool = Field(
         False, description="`write` only: it honours the idempotency key, so resending is safe."
     )
@@ -238,6 +241,9 @@ class Tool(Operation):
     @property
     def writes(self) -> bool:
         return self.behavior == "write"
+
+    def first_wait(self, *, writing: bool) -> float:
+        return self.retry_wait if self.retry_wait is not None else 1 if writing else 0.2
 
     @property
     def operations(self) -> tuple[Operation, ...]:

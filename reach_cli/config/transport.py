@@ -37,11 +37,17 @@ class Transport(Declaration):
     timeout_ms: PositiveInt = Field(
         5000, description="How long one attempt may take; in a stream, how long it may be silent."
     )
+    streams: bool = Field(
+        False,
+        description="`http` only: users see each `delta` at once, so the agent must send none of a"
+        " reply that it will mark `needs_review`.",
+    )
     first_token_timeout_ms: PositiveInt | None = Field(
         None, description="How long a stream may take to begin; `timeout_ms` when absent."
     )
     stream_timeout_ms: PositiveInt = Field(120_000, description="How long a stream may last.")
     retries: NonNegativeInt = Field(2, description="Further attempts after a passing fault.")
+    retry_wait: Seconds = Field(0.2, description="The longest first pause; later ones double.")
     idempotent: bool = Field(False, description="A call that may have arrived can be repeated.")
     health_path: str | None = Field(
         None, description="A path on the endpoint's host that answers 2xx while it is well."
@@ -56,4 +62,7 @@ class Transport(Declaration):
     quota: RateLimit | None = Field(
         None, description="`openai` only: the provider's limit on requests, under which calls wait."
     )
-    priority: int = Field(0, description="`openai` only: higher goes first under that quota.")
+    token_quota: RateLimit | None = Field(
+        None, description="`openai` only: the same for tokens, such as `200000/min`."
+    )
+    priority: int = Field(0, description="`openai` only: higher goes first under those quotas.")

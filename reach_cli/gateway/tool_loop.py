@@ -16,7 +16,7 @@ from reach_cli.core.turn import Turn
 from reach_cli.gateway.dispatch.attempts import Attempts
 from reach_cli.gateway.model_queue import ModelQueue
 from reach_cli.gateway.tool_calls import ToolCalls
-from reach_cli.gateway.transcript import Transcript
+from reach_cli.gateway.transcript import Transcript, tokens_of_call
 from reach_cli.resilience.outbound import Outbound
 from reach_cli.tools.toolbox import Toolbox
 from reach_cli.transports import openai
@@ -78,11 +78,13 @@ class ToolLoop:
         on_text: TextSink | None,
         deadline: float,
     ) -> Completion:
-        admitted = True
+        admitted, way = True, model.target.transport
+        tokens = tokens_of_call(way, messages, functions) if way.token_quota else 0
 
         async def queue(target: Target) -> None:
             began = time.monotonic()
-            await self._queue.admit(target, turn, under_way=model.answered, wait=deadline - began)
+            wait = deadline - began
+            await self._queue.admit(target, turn, tokens, under_way=model.answered, wait=wait)
             if (waited := (time.monotonic() - began) * 1000) > _NOTICEABLE_MS:
                 turn.record("queued", agent=target.agent.name, duration_ms=round(waited, 2))
 
@@ -94,7 +96,10 @@ class ToolLoop:
             return await openai.ask(self._http, target, turn, messages, functions, sink)
 
         await queue(model.target)
-        return await model.run(attempt, on_text)
+        completion = await model.run(attempt, on_text)
+        if usage := completion.usage:
+            self._queue.charge(model.target, usage.input_tokens + usage.output_tokens - tokens)
+        return completion
 
 
 @dataclass(slots=True)

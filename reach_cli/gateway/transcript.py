@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from reach_cli.config.agent import Agent
+from reach_cli.config.transport import Transport
 from reach_cli.core.chat_model import Completion, ToolCall
 from reach_cli.core.errors import TooLarge
 from reach_cli.core.text import estimate_tokens
@@ -59,6 +60,16 @@ class Transcript:
 
     def _all(self) -> list[dict[str, Any]]:
         return [*self._system, *self._history, *self._current]
+
+
+def tokens_of_call(
+    transport: Transport,
+    messages: Sequence[Mapping[str, Any]],
+    functions: Sequence[Mapping[str, Any]],
+) -> int:
+    """As providers reckon it for their quota: what is sent, and the most that may come back."""
+    most = transport.parameters.get("max_completion_tokens", transport.parameters.get("max_tokens"))
+    return sum(map(_size, messages)) + _tokens(functions) + (most if isinstance(most, int) else 0)
 
 
 def _json(call: ToolCall) -> str:

@@ -18,7 +18,7 @@ def backoff(
     error: CallFailed, attempt: int, *, first_wait: float = 0.2, longest_wait: float = 10
 ) -> float:
     """Seconds to wait after attempt number `attempt`: doubling, and never under `Retry-After`."""
-    wait = min(first_wait * 2.0 ** min(attempt - 1, 32), longest_wait)
+    wait = min(first_wait * 2.0 ** min(attempt - 1, 32), max(longest_wait, first_wait))
     return (error.retry_after or 0) + wait * random.uniform(0.5, 1)
 
 
@@ -42,7 +42,7 @@ async def retrying(
             return await call(attempt)
         except CallFailed as error:
             maybe_sent = error.maybe_sent = maybe_sent or error.maybe_sent
-            too_long = (error.retry_after or 0) > longest_wait
+            too_long = (error.retry_after or 0) > max(longest_wait, first_wait)
             if attempt > retries or too_long or not may_repeat(error, idempotent=idempotent):
                 raise
             wait = backoff(error, attempt, first_wait=first_wait, longest_wait=longest_wait)

@@ -57,8 +57,13 @@ class Toolbox:
         async def attempt(_: int) -> Answer:
             return await (await self.prepare(call))()
 
-        clock, retries = self._outbound.clock, call.tool.retries
-        return await retrying(attempt, clock=clock, retries=retries, idempotent=True)
+        return await retrying(
+            attempt,
+            clock=self._outbound.clock,
+            retries=call.tool.retries,
+            idempotent=True,
+            first_wait=call.tool.first_wait(writing=False),
+        )
 
     async def prepare(self, call: Call) -> Send:
         """Wait until the call may go, and give the step that sends it, once."""

@@ -294,3 +294,19 @@ async def test_a_precheck_that_is_only_accepted_has_not_passed(open_shop, backen
     shop = await open_shop(UNAPPROVED | {"precheck": {"http": {"url": f"{backend.url}/check"}}})
     assert (await shop.ended(await shop.start()))["status"] == "failed"
     assert (len(backend.heard("check")), backend.heard("refund")) == (3, [])
+
+
+@pytest.mark.parametrize("waiter", ["write", "precheck", "agent"])
+async def test_the_pause_before_a_retry_can_be_set(open_shop, refunding_agent, backend, waiter):
+    tool = UNAPPROVED | {"retry_wait": "10m"}
+    backend.on("busy", 429, {"reply_text": "Here."})
+    busy = {"url": f"{backend.url}/busy"}
+    if waiter == "agent":
+        refunding_agent["channels"] = [{"endpoint": busy["url"], "retry_wait": "10m"}]
+    else:
+        tool |= {"http": busy} if waiter == "write" else {"precheck": {"http": busy}}
+    shop = await open_shop(tool)
+    began = shop.clock.now()
+    await shop.ask()
+    assert len(backend.heard("busy")) == 2
+    assert 300 <= shop.clock.now() - began < 700

@@ -228,7 +228,7 @@ async def test_people_answer_another_channels_user_in_the_ticket(world, state):
 
 @pytest.mark.parametrize("streams", [False, True])
 async def test_a_flag_at_the_end_of_a_stream_still_holds_the_text(world, streams):
-    w = await world({}, human={"stream_unreviewed": streams})
+    w = await world({}, agent={"transport": {"streams": True} if streams else {}})
     body = (
         'event: delta\ndata: {"text": "A guess."}\n\nevent: done\ndata: {"needs_review": true}\n\n'
     )

@@ -147,3 +147,13 @@ async def test_a_platforms_number_is_not_taken_for_a_customers(world):
     assert [(each["to"], each["user_id"]) for each in await w.listed("all")] == [
         (answer.chat, user_id)
     ] * 2
+
+
+async def test_a_channel_may_keep_more_turns_word_for_word(world):
+    sessions = {"recent_turns": 1, "recent_turns_by_channel": {"desk": 3}}
+    w, kept = await world({"chat": "slack", "desk": "slack"}, sessions=sessions), {}
+    for name in ("chat", "desk"):
+        for number in range(5):
+            await w[name].say(f"m{number}")
+        kept[name] = [said["content"] for said in w.agents.calls[-1]["history"][::2]]
+    assert kept == {"chat": ["m3"], "desk": ["m1", "m2", "m3"]}

@@ -6,7 +6,7 @@ import pytest
 
 from reach_cli.channels.channel import Request
 from reach_cli.core.bounds import CHANNEL_REPLY_CHARACTERS
-from reach_cli.offline.platforms.player import Said
+from reach_cli.offline.platforms.player import Said, number_for
 from reach_cli.store.retention import expire, forget
 from tests.support.platforms import KEY
 from tests.support.servers import eventually, served
@@ -254,3 +254,22 @@ async def test_dingtalk_posts_only_to_its_own_session_webhook_and_only_in_time(w
     direct, group = (shown.sent for shown in chat.player.screen)
     assert (direct["userIds"], group["openConversationId"]) == (["ann"], "cidteam")
     assert w["elsewhere"].texts == []
+
+
+async def test_an_answer_follows_a_group_that_became_a_supergroup(world):
+    w = await world({"chat": "telegram"})
+    w["chat"].player.supergroups[-number_for("team")] = -1001234567890
+    await w["chat"].say("hi", group="team")
+    [shown] = w["chat"].player.screen
+    assert (shown.chat, shown.text) == ("-1001234567890", "helper: hi")
+    assert "reply_parameters" not in shown.sent
+    assert await w.listed() == []
+
+
+async def test_an_account_sets_how_often_and_how_soon_a_send_is_retried(world):
+    w = await world({"chat": {"type": "wecom", "retries": 5, "retry_wait": "1m"}})
+    w["chat"].player.fail(*["busy"] * 5)
+    began = w.clock.now()
+    await w["chat"].say("hi")
+    assert w["chat"].texts == ["helper: hi"]
+    assert w.clock.now() - began >= 5 * 30

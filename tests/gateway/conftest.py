@@ -14,14 +14,16 @@ RULES = [
 def shop(project, agents):
     """Two agents behind keyword rules; keyword arguments add to their files and to reach.yaml."""
 
+    def declare(name, capability, fields):
+        transport = {"streams": True, **fields.get("transport", {})}
+        return agents.declare(name, capability, **fields | {"transport": transport})
+
     def write(orders=None, finance=None, **settings):
         return project(
             {
                 "reach.yaml": {"routing": {"strategy": "rules_only", "rules": RULES}, **settings},
-                "agents/orders.yaml": agents.declare("orders", "order.track", **(orders or {})),
-                "agents/finance.yaml": agents.declare(
-                    "finance", "finance.refund", **(finance or {})
-                ),
+                "agents/orders.yaml": declare("orders", "order.track", orders or {}),
+                "agents/finance.yaml": declare("finance", "finance.refund", finance or {}),
             }
         )
 

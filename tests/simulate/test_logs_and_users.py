@@ -110,3 +110,25 @@ async def test_replay_simulate_and_serve_decide_one_log_alike(reach, tmp_path):
     assert [(each["agent"], each["via"], each["confidence"]) for each in simulated] == decided
     assert [(each.agent, each.via, each.confidence) for each in live] == decided
     assert {via for _, via, _ in decided} >= {"rule", "semantic", "session", "fallback"}
+
+
+def test_each_of_many_users_follows_the_script_of_their_own_scenario(reach, project):
+    passing_on = [{"error": "down"}, {"handoff": {"capability": "finance.refund"}, "delay": "1h"}]
+    root = project(
+        shop_files()
+        | {
+            "a.yaml": {"turns": [{"say": "parcel", "agents": {"orders": passing_on}}]},
+            "b.yaml": {"turns": [{"say": "parcel"}]},
+        }
+    )
+    files = (root / "a.yaml", root / "b.yaml")
+    ran = reach("simulate", *files, "-c", root, "--users=10", "--delay=20ms", "--format=json")
+    assert ran.code == 0
+    assert [turn["agent"] for turn in ran.json["turns"]] == ["finance", "orders"] * 5
+
+
+def test_the_samples_scenarios_pass_with_many_users(reach, tmp_path):
+    sample, options = REPO / "sample_registry", ("--users=20", "--format=json")
+    ran = reach("simulate", sample / "scenarios", "-c", sample, "--db", tmp_path / "s.db", *options)
+    assert (ran.code, ran.json["load"]["lost"]) == (0, 0)
+    assert ran.json["load"]["statuses"]["pending"]

@@ -11,8 +11,9 @@ def shop_files(agents=None, *, settings=None, **changes):
     files = {
         "reach.yaml": {"routing": {"strategy": "rules_only", "rules": rules}, **(settings or {})}
     }
+    streams = {"streams": True}
     for name, capability in owned.items():
         plain = {"name": name, "capabilities": [capability]}
-        declared = agents.declare(name, capability) if agents else plain
+        declared = agents.declare(name, capability, transport=streams) if agents else plain
         files[f"agents/{name}.yaml"] = declared | changes.get(name, {})
     return files

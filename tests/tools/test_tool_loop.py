@@ -204,3 +204,26 @@ async def test_a_call_that_gets_no_quota_in_time_is_told_to_come_back(assistant,
     assert (first.status_code, second.status_code) == (200, 503)
     assert int(second.headers["retry-after"]) > 1
     assert len(backend.heard("v1")) == 1
+
+
+@pytest.mark.parametrize(
+    ("message", "parameters", "reported", "answered"),
+    [
+        ("hi", {}, 10, 5),
+        ("word " * 250, {}, 10, 2),
+        ("hi", {"max_tokens": 300}, 10, 3),
+        ("hi", {}, 600, 2),
+        ("word " * 1000, {}, 10, 1),
+    ],
+    ids=["short", "long", "max_tokens", "more than reckoned", "above the quota"],
+)
+async def test_calls_keep_within_a_token_quota(
+    assistant, backend, message, parameters, reported, answered
+):
+    backend.on("v1", says("ok") | {"usage": {"prompt_tokens": reported}})
+    transport = {"token_quota": "1000/min", "time_budget": 0.3, "parameters": parameters}
+    async with assistant(transport=transport) as client:
+        answers = [await client.chat(message) for _ in range(5)]
+    assert [each.status_code for each in answers] == [200] * answered + [503] * (5 - answered)
+    assert all("token_quota of 1000/60s" in each.text for each in answers[answered:])
+    assert len(backend.heard("v1")) == answered

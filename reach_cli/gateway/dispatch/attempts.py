@@ -48,6 +48,7 @@ class Attempts:
                 clock=self._outbound.clock,
                 retries=transport.retries,
                 idempotent=transport.idempotent,
+                first_wait=transport.retry_wait,
             )
         except CallFailed as error:
             error.maybe_sent |= self.answered

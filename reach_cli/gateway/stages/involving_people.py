@@ -40,9 +40,8 @@ async def leave_to_person(run: Run) -> None:
 
 def may_be_reviewed(registry: Registry, agent: Agent) -> bool:
     """Only an `http` agent can flag its own reply, and it does so at the end."""
-    human = registry.settings.human
-    may_flag = is_staffed(registry) and any(way.type == "http" for way in agent.channels)
-    return bool(human.review_patterns) or (may_flag and not human.stream_unreviewed)
+    may_flag = any(way.type == "http" and not way.streams for way in agent.channels)
+    return may_flag or bool(registry.settings.human.review_patterns)
 
 
 async def hold_for_review(run: Run) -> None:

@@ -55,7 +55,8 @@ async def remember(run: Run) -> None:
         memory.learn(agent.name, reply)
         run.also_write += sessions.save_profile(turn.message, reply.profile, until)
     earlier = memory.summary if settings.summary_model else ""
-    moved = memory.fold(keep=settings.recent_turns)
+    keep = settings.recent_turns_by_channel.get(turn.message.channel, settings.recent_turns)
+    moved = memory.fold(keep=keep)
     if moved and settings.summary_model:
         run.afterwards.append(partial(_summarise, run, settings.summary_model, earlier, moved))
     run.save_session = sessions.save_memory(turn.session_key, memory.dumps(), until, run.session)

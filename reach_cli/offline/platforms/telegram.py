@@ -51,6 +51,8 @@ class TelegramPlayer(Player):
         self.webhook: dict[str, Any] = {"url": ""}
         self.updates: list[Any] = []
         """What `getUpdates` gives, until it is confirmed."""
+        self.supergroups: dict[int, int] = {}
+        """The new id of each group that has become one."""
 
     def request(self, said: Said) -> Request:
         user = number_for(said.user)
@@ -92,6 +94,9 @@ class TelegramPlayer(Player):
         return NOT_FOUND
 
     def _message(self, body: Any) -> Served:
+        if moved := self.supergroups.get(body["chat_id"]):
+            said = "Bad Request: group chat was upgraded to a supergroup chat"
+            return _error(400, said, migrate_to_chat_id=moved)
         try:
             tree = fromstring(f"<text>{body.get('text') or body['caption']}</text>")
         except ParseError:

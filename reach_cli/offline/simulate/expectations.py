@@ -13,7 +13,7 @@ from reach_cli.core.reply import AgentRequest
 from reach_cli.core.turn import Status, Turn
 from reach_cli.offline.simulate.report import Mismatch
 
-_FAILURES = (Status.FAILED, Status.PARTIAL, Status.UNKNOWN, Status.EXPIRED)
+FAILURES = (Status.FAILED, Status.PARTIAL, Status.UNKNOWN, Status.EXPIRED)
 
 Check = tuple[str, Any, Any, bool]
 """A field, what is expected of it, what it is, and whether that will do."""
@@ -45,7 +45,7 @@ def _unmet(step: Step, checks: Iterable[Check]) -> list[Mismatch]:
 
 def unforeseen(turn: Turn, place: str) -> list[Mismatch]:
     """A failure that nobody asked for is never a pass."""
-    if turn.status not in _FAILURES:
+    if turn.status not in FAILURES:
         return []
     why = f": {turn.failure.detail}" if turn.failure else ""
     return [Mismatch("status", "no failure", f"{turn.status}{why}", place)]

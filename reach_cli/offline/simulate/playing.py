@@ -8,9 +8,10 @@ from reach_cli.config.extras import require_extra
 from reach_cli.config.scenario import Scenario
 from reach_cli.core.clock import SystemClock
 from reach_cli.offline.simulate.conversations import Conversation, play_log
-from reach_cli.offline.simulate.crowd import play_crowd, talk_from_examples
+from reach_cli.offline.simulate.crowd import Line, play_crowd, talk_from_examples
 from reach_cli.offline.simulate.report import Report
-from reach_cli.offline.simulate.scenarios import message_of, play_scenario
+from reach_cli.offline.simulate.scenarios import play_scenario
+from reach_cli.offline.simulate.scripted_approver import set_up_for
 from reach_cli.offline.simulate.simulation import Setup
 from reach_cli.routing.router import Router
 from reach_cli.store.retention import expire
@@ -46,8 +47,10 @@ async def play(
     users: int | None = None,
 ) -> Report:
     if users:
-        talks = [[message_of(each, step, "") for step in each.turns] for each in scenarios]
-        talks += [[row.message() for _, row in each] for each in conversations]
+        talks = [[Line.of(each, step) for step in each.turns] for each in scenarios]
+        talks += [[Line(row.message()) for _, row in each] for each in conversations]
+        for scenario in scenarios:
+            setup = set_up_for(scenario, setup)
         return await play_crowd(
             setup, talks or talk_from_examples(setup.router.registry)[:users], users
         )

@@ -15,31 +15,35 @@ from reach_cli.transports.http import read_reply
 from reach_cli.transports.stand_in import estimated_usage, stand_in
 from reach_cli.transports.target import Target
 
+Script = Mapping[str, Sequence[ScriptedReply]]
+
 
 class ScriptedAgents:
     def __init__(self, clock: Clock, delay: float = 0) -> None:
         """`delay` is real time, so that calls overlap as they would in production."""
         self._clock = clock
         self._delay = delay
-        self._script: Mapping[str, Sequence[ScriptedReply]] = {}
-        self.calls: Counter[str] = Counter()
+        self._scripts: dict[str | None, tuple[Script, Counter[str]]] = {None: ({}, Counter())}
+        """By session, each with the calls made under it."""
         self.last_request: AgentRequest | None = None
 
-    def follow(self, script: Mapping[str, Sequence[ScriptedReply]]) -> None:
-        self._script, self.calls, self.last_request = script, Counter(), None
+    def follow(self, script: Script, session_id: str | None = None) -> None:
+        """In one session, or else in all that have no script of their own."""
+        self._scripts[session_id], self.last_request = (script, Counter()), None
 
     async def __call__(
         self, target: Target, request: AgentRequest, on_text: TextSink | None
     ) -> Reply:
         name, timeout = target.agent.name, target.transport.timeout_ms / 1000
-        made = self.calls[name]
-        self.calls[name] += 1
+        script, calls = self._scripts.get(request.session_id) or self._scripts[None]
+        made = calls[name]
+        calls[name] += 1
         self.last_request = request
         if self._delay:
             await asyncio.sleep(min(self._delay, timeout))
             if self._delay > timeout:
                 raise no_answer(target.peer)
-        replies = self._script.get(name)
+        replies = script.get(name)
         if not replies:
             return await stand_in(target, request, on_text)
         scripted = replies[min(made, len(replies) - 1)]

@@ -14,7 +14,6 @@ from reach_cli.tools.results import trimmed
 
 MOST_LOOKUPS = 5
 _ACCEPTED = "accepted"
-_FIRST_WAIT_SECONDS = 1
 _LOOKUP_GAP_SECONDS = 10
 
 
@@ -57,7 +56,8 @@ def attempt_failed(action: Action, tool: Tool, error: ReachError, now: float) ->
         action.record("in_doubt", now)
     progress.may_retry = passing and progress.failures <= tool.retries
     if progress.may_retry and (tool.idempotent or not action.in_doubt):
-        action.due_at = now + backoff(failure, progress.failures, first_wait=_FIRST_WAIT_SECONDS)
+        first_wait = tool.first_wait(writing=True)
+        action.due_at = now + backoff(failure, progress.failures, first_wait=first_wait)
     else:
         stop_sending(action, tool, ActionStatus.FAILED, action.error, now)
 
