@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 LogsArgument = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="[LOG]...",
+        metavar="LOG",
         help="Log files, folders of them, or a store's .db file. None with --since: the store.",
         show_default=False,
     ),

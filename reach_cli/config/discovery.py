@@ -49,6 +49,16 @@ def settings_file(folder: Path) -> Path | None:
     return found[0] if found else None
 
 
+def project_above(folder: Path) -> Path | None:
+    """The project in whose `agents/`, `logs/` or the like this folder lies."""
+    for inner in (folder, *folder.parents):
+        if settings_file(inner) or (inner / AGENTS).is_dir():
+            return None
+        if inner.name in (AGENTS, TOOLS, WORKFLOWS, SCENARIOS, "logs"):
+            return inner.parent if settings_file(inner.parent) else None
+    return None
+
+
 def is_yaml(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and not name.startswith((".", "~$"))
 

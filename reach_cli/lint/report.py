@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reach_cli.core.diagnostic import Diagnostic, Severity
+from reach_cli.core.errors import ReachError
 from reach_cli.core.place import Place
 from reach_cli.lint.run import lint
 from reach_cli.lint.targets import Target, targets
@@ -27,6 +28,9 @@ def check_paths(paths: Sequence[Path], config: Path) -> Report:
     for target in targets(paths, config):
         _add(report, target)
     report.diagnostics = list(dict.fromkeys(report.diagnostics))
+    if not report.checked and not report.diagnostics:
+        # In CI, a wrong path would pass for ever.
+        raise ReachError("there is no YAML file to check", help="name a project, or files in one")
     return report
 
 

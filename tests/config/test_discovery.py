@@ -3,6 +3,7 @@ import pytest
 from reach_cli.config.project import read_settings
 from reach_cli.core.errors import ReachError
 from reach_cli.lint.load import InvalidRegistry, load_files, load_registry
+from tests.support.shop import write_shop
 
 
 def agent(name):
@@ -91,3 +92,29 @@ def test_every_command_refuses_errors_and_lists_them_all(project, reach):
     assert ran.code == 2
     assert 'R206 there is no agent "ghost"' in ran.err
     assert 'R103 unknown key "colour"' in ran.err
+
+
+@pytest.mark.parametrize("folder", ["agents", "agents/team", "logs"])
+def test_inside_a_project_its_settings_hold(tmp_path, reach, monkeypatch, folder):
+    inside = write_shop(tmp_path) / folder
+    inside.mkdir(exist_ok=True)
+    monkeypatch.chdir(inside)
+    ran = reach("route", "lawyer", "--format", "json")
+    assert (ran.json["via"], "using the project in .." in ran.err) == ("rule", True)
+
+
+def test_a_named_agents_folder_is_bare_and_says_what_it_passes_over(tmp_path, reach, monkeypatch):
+    monkeypatch.chdir(write_shop(tmp_path))
+    ran = reach("route", "lawyer", "-c", "agents", "--model", "none", "--format", "json")
+    assert (ran.json["via"], "are not read; to use them: -c ." in ran.err) == ("fallback", True)
+
+
+def test_beside_a_project_the_error_names_it(tmp_path, reach, monkeypatch):
+    monkeypatch.chdir(write_shop(tmp_path / "my shop").parent)
+    assert "-c 'my shop'" in reach("route", "lawyer").err
+
+
+def test_validating_a_folder_without_yaml_does_not_pass(tmp_path, reach):
+    (write_shop(tmp_path) / "logs").mkdir()
+    ran = reach("validate", tmp_path / "logs")
+    assert (ran.code, "no YAML file" in ran.err) == (2, True)

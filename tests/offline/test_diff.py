@@ -186,3 +186,11 @@ def test_an_agent_that_replaces_another_is_no_rename(reach, shop):
     result = reach("diff", "log.jsonl", "--format", "json").json
     assert result["renamed"] == {}
     assert result["agents"]["promos"]["lost"] == result["agents"]["promos"]["before"]["traffic"] > 0
+
+
+def test_without_a_commit_the_cure_is_to_make_one_or_name_a_copy(reach, tmp_path):
+    shutil.rmtree(tmp_path / ".git")
+    outside = reach("diff", "log.jsonl")
+    git("init", "-q")
+    for ran in (outside, reach("diff", "log.jsonl")):
+        assert (ran.code, "commit the project to git, or name a copy" in ran.err) == (2, True)

@@ -35,6 +35,7 @@ def test_what_makes_held_out_rows_worse_is_not_written(reach, shop):
     ran = reach("learn", write_log(shop / "wrong.jsonl", wrong), "--holdout", "log.jsonl")
     assert (ran.code, files(shop)) == (1, before)
     assert "would get worse" in ran.err
+    assert "without a model" in ran.err
 
 
 def test_held_out_rows_are_never_learned(reach, shop):

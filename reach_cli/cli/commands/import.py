@@ -13,7 +13,7 @@ def register(app: typer.Typer) -> None:
 
 def import_files(
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Files, or the URLs of A2A agents.")
+        list[str], typer.Argument(metavar="SOURCE", help="Files, or the URLs of A2A agents.")
     ],
     config: ConfigOption = HERE,
     agent: Annotated[

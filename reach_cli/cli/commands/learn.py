@@ -61,6 +61,8 @@ def learn(
         show_json(asdict(trial) | {"skipped": log.skipped, "written": sorted(written)})
     if trial.worse:
         note("failed: the held-out rows would get worse, so nothing was written")
+        if (model or registry.settings.routing.semantic.embedding_model) == "none":
+            note("help: without a model, an example helps only the messages that share its words")
         note("help: choose the threshold first with `reach replay LOG --write`")
         note("help: look for wrong labels with `reach review`, or measure on more with --holdout")
         raise typer.Exit(1)

@@ -10,7 +10,7 @@ from reach_cli.cli.trace_options import SinceOption, UntilOption, UrlOption
 def trace(
     trace_id: Annotated[
         str | None,
-        typer.Argument(metavar="[ID|list]", help="A trace's or turn's id, or its start."),
+        typer.Argument(metavar="ID|list", help="A trace's or turn's id, or its start."),
     ] = None,
     last: Annotated[bool, typer.Option("--last", help="The latest that fits the filters.")] = False,
     session: Annotated[str | None, typer.Option(help="Only this session.")] = None,

@@ -23,7 +23,7 @@ def register(app: typer.Typer) -> None:
 def validate(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="Projects, or files and folders within one."),
+        typer.Argument(metavar="PATH", help="Projects, or files and folders within one."),
     ] = None,
     config: ConfigOption = HERE,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,

@@ -4,8 +4,11 @@ Every message would be refused. Agents are the `.yaml` and `.yml` files below `r
 which is `./agents` unless you change it. `reach init` writes a project to start from.
 """
 
+import os
+import shlex
 from collections.abc import Iterator
 
+from reach_cli.config.discovery import SETTINGS_FILE
 from reach_cli.config.registry import Registry
 from reach_cli.core.diagnostic import Severity
 from reach_cli.lint.finding import Finding
@@ -26,5 +29,7 @@ def check(registry: Registry) -> Iterator[Finding]:
     else:
         message = "the registry is empty: there are no agents"
         help = "add agents/NAME.yaml, name a project with -c, or start one: reach init"
+        if below := min(registry.root.glob(f"*/{SETTINGS_FILE}"), default=None):
+            help = f"name a project, as in: -c {shlex.quote(os.path.relpath(below.parent))}"
     place = settings.place("registry", "local_dir")
     yield Finding(message, place, help, sought="", lacking=True)

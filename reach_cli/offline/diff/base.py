@@ -27,8 +27,12 @@ def load_base(base: str, config: Path) -> Registry:
             )
         return _load(Path(base), base)
     neither = f'the base "{base}" is not a path, and'
-    prefix = _git(root, "rev-parse", "--show-prefix", failing=f"{neither} {root} is not in git")
-    commit = _commit(root, base, failing=f"{neither} git has no such ref")
+    cure = "commit the project to git, or name a copy of it: --base FOLDER"
+    outside = ReachError(f"{neither} {root} is not in git", help=cure)
+    prefix = _git(root, "rev-parse", "--show-prefix", failing=outside)
+    if base != "HEAD":
+        cure = "name a folder, branch, tag or commit; a shallow clone must `git fetch` it first"
+    commit = _commit(root, base, failing=ReachError(f"{neither} git has no such ref", help=cure))
     with tempfile.TemporaryDirectory() as folder:
         _check_out_yaml(root, commit, Path(folder))
         project = Path(folder, os.fsdecode(prefix.rstrip(b"\n")))
@@ -39,7 +43,7 @@ def load_base(base: str, config: Path) -> Registry:
         return replace(_load(settings, base), root=root)
 
 
-def _commit(root: Path, ref: str, failing: str = "") -> str:
+def _commit(root: Path, ref: str, failing: ReachError | None = None) -> str:
     asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     return _git(root, *asked, failing=failing).decode().strip()
 
@@ -88,13 +92,16 @@ def _check_out_yaml(root: Path, commit: str, folder: Path) -> None:
             path.write_bytes(content)
 
 
-def _git(root: Path, *arguments: str, stdin: bytes = b"", failing: str = "") -> bytes:
+def _git(
+    root: Path, *arguments: str, stdin: bytes = b"", failing: ReachError | None = None
+) -> bytes:
     try:
         done = subprocess.run(["git", *arguments], cwd=root, input=stdin, capture_output=True)
     except FileNotFoundError:
         raise ReachError("a base that is not a path needs git", help="install git") from None
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()
-        cure = "name a folder, branch, tag or commit; a shallow clone must `git fetch` it first"
-        raise ReachError(failing or f"git {arguments[0]} failed", help=f"{said}\n{cure}".strip())
+        error = failing or ReachError(f"git {arguments[0]} failed")
+        error.help = f"{said}\n{error.help or ''}".strip()
+        raise error
     return done.stdout
