@@ -1,8 +1,7 @@
 """Every HTTP call out of the server. Whatever goes wrong is a CallFailed that holds no URL."""
 
 import asyncio
-import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager
 from functools import lru_cache
 from typing import Any
@@ -12,8 +11,11 @@ import orjson
 from yarl import URL
 
 from reach_cli.core.bounds import REPLY_BYTES
-from reach_cli.core.errors import CallFailed, CallTimedOut
+from reach_cli.core.errors import CallFailed
 from reach_cli.core.sse import Event, EventParser
+from reach_cli.core.tasks import in_step
+from reach_cli.resilience.exchange import Destination, Exchange
+from reach_cli.resilience.faults import bad_url, no_answer
 from reach_cli.resilience.response import BadStatus, Response
 
 # A request that meets a server closing an idle connection fails in doubt and cannot be repeated.
@@ -21,19 +23,18 @@ from reach_cli.resilience.response import BadStatus, Response
 IDLE_SECONDS = 1.5
 LONGEST_CONNECT_SECONDS = 5
 
-_FAULTS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-
 
 class Incoming:
     """An answer whose body is still on its way."""
 
-    def __init__(self, body: "_Body", patience: asyncio.Timeout) -> None:
-        self._body = body
+    def __init__(self, exchange: Exchange, patience: asyncio.Timeout) -> None:
+        self._exchange = exchange
         self._patience = patience
 
     @property
     def is_event_stream(self) -> bool:
-        return self._body.raw.content_type == "text/event-stream"
+        media_type = self._exchange.headers.get("Content-Type", "")
+        return media_type.lower().startswith("text/event-stream")
 
     def allow(self, seconds: float) -> None:
         """Something of worth has come: wait this long for more."""
@@ -41,44 +42,21 @@ class Incoming:
             self._patience.reschedule(asyncio.get_running_loop().time() + seconds)
 
     async def whole(self) -> Response:
-        return await self._body.whole()
+        return await self._exchange.whole()
 
     async def events(self) -> AsyncIterator[Event]:
         parser = EventParser()
-        while chunk := await self._body.chunk():
+        while chunk := await self._exchange.chunk():
             for event in parser.feed(chunk):
                 yield event
-
-
-class _Body:
-    def __init__(self, raw: aiohttp.ClientResponse, peer: str, limit: int) -> None:
-        self.raw = raw
-        self._peer = peer
-        self._limit = limit
-        self._size = 0
-
-    async def whole(self) -> Response:
-        raw, chunks = self.raw, [await self.chunk()]
-        while not raw.content.at_eof():
-            chunks.append(await self.chunk())
-        return Response(self._peer, raw.status, raw.headers, b"".join(chunks))
-
-    async def chunk(self) -> bytes:
-        try:
-            chunk = await self.raw.content.readany()
-        except _FAULTS as fault:
-            raise _failure(fault, self._peer) from None
-        self._size += len(chunk)
-        if self._size > self._limit:
-            raise CallFailed(f"{self._peer} answered with more than {self._limit:,} bytes")
-        return chunk
 
 
 class Http:
     """One pool of connections; no cookies, redirects, proxies or retries of its own."""
 
     def __init__(self) -> None:
-        self._session: aiohttp.ClientSession | None = None
+        self._pool: aiohttp.TCPConnector | None = None
+        self._destination = lru_cache(1024)(Destination.of)
 
     async def request(
         self,
@@ -90,16 +68,22 @@ class Http:
         headers: Mapping[str, str] | None = None,
         params: Any = None,
         json: Any = None,
-        data: Any = None,
+        data: bytes = b"",
         limit: int = REPLY_BYTES,
         check: bool = True,
     ) -> Response:
         """`peer` names the other side in errors. With `check`, all but 2xx raises BadStatus."""
-        raw = await self._send(method, url, peer, _timeouts(timeout), headers, params, json, data)
+        await in_step()
+        exchange = Exchange(peer, limit)
         try:
-            response = await _Body(raw, peer, limit).whole()
+            async with asyncio.timeout(timeout):
+                await self._start(exchange, method, url, timeout, headers, params, json, data)
+                response = await exchange.whole()
+        except TimeoutError:
+            raise no_answer(peer) from None
         finally:
-            raw.release()
+            exchange.close()
+        await in_step()
         if check and not response.ok:
             raise BadStatus(response)
         return response
@@ -121,69 +105,52 @@ class Http:
 
         `timeout` covers all of it, and `patience` the time until the first `Incoming.allow`.
         """
-        timeouts = _timeouts(timeout, patience)
+        exchange, soonest = Exchange(peer, limit), min(timeout, patience or timeout)
         try:
-            async with asyncio.timeout(patience) as waiting:
-                raw = await self._send(method, url, peer, timeouts, headers, None, json, None)
-                try:
-                    body = _Body(raw, peer, limit)
-                    if not 200 <= raw.status < 300:
-                        raise BadStatus(await body.whole())
-                    yield Incoming(body, waiting)
-                finally:
-                    raw.release()
-        except TimeoutError as fault:
-            raise _failure(fault, peer) from None
+            async with asyncio.timeout(timeout), asyncio.timeout(patience) as waiting:
+                await self._start(exchange, method, url, soonest, headers, None, json, b"")
+                if not 200 <= exchange.status < 300:
+                    raise BadStatus(await exchange.whole())
+                yield Incoming(exchange, waiting)
+        except TimeoutError:
+            raise no_answer(peer) from None
+        finally:
+            exchange.close()
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
-            self._session = None
+        if self._pool is not None:
+            await self._pool.close()
+            self._pool = None
 
-    async def _send(
+    def _start(
         self,
+        exchange: Exchange,
         method: str,
         url: str | URL,
-        peer: str,
-        timeouts: aiohttp.ClientTimeout,
+        timeout: float,
         headers: Mapping[str, str] | None,
         params: Any,
         json: Any,
-        data: Any,
-    ) -> aiohttp.ClientResponse:
-        session = self._session or self._open()
-        if json is not None:
-            data = aiohttp.BytesPayload(_encoded(json, peer), content_type="application/json")
+        data: bytes,
+    ) -> Awaitable[None]:
+        if self._pool is None:
+            self._pool = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS)
         try:
-            return await session.request(
-                method,
-                url,
-                headers=headers,
-                params=params,
-                data=data,
-                timeout=timeouts,
-                allow_redirects=False,
-            )
-        except (*_FAULTS, ValueError) as fault:
-            raise _failure(fault, peer) from None
-
-    def _open(self) -> aiohttp.ClientSession:
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": "reach"},
-        )
-        # aiohttp would send a PUT or DELETE again after a lost connection, and has no option.
-        self._session._retry_connection = False
-        return self._session
+            destination = self._destination(URL(url).extend_query(params) if params else url)
+        except ValueError:
+            raise bad_url(exchange.peer) from None
+        fields = destination.headers_with(headers or {})
+        if json is not None:
+            data = _encoded(json, exchange.peer)
+            fields.setdefault("Content-Type", "application/json")
+        return exchange.start(self._pool, _connecting(timeout), method, destination, fields, data)
 
 
 @lru_cache(maxsize=256)
-def _timeouts(seconds: float, patience: float | None = None) -> aiohttp.ClientTimeout:
+def _connecting(timeout: float) -> aiohttp.ClientTimeout:
     # Connecting gives up first, which tells "never arrived" from "no answer". Zero means no limit.
-    seconds = max(seconds, 0.001)
-    connect = min(seconds * 0.8, (patience or seconds) * 0.8, LONGEST_CONNECT_SECONDS)
-    return aiohttp.ClientTimeout(total=seconds, connect=connect, ceil_threshold=seconds + 1)
+    seconds = min(max(timeout, 0.001) * 0.8, LONGEST_CONNECT_SECONDS)
+    return aiohttp.ClientTimeout(connect=seconds, ceil_threshold=seconds + 1)
 
 
 def _encoded(value: Any, peer: str) -> bytes:
@@ -192,50 +159,3 @@ def _encoded(value: Any, peer: str) -> bytes:
     except orjson.JSONEncodeError as error:
         message = f"the request to {peer} cannot be written as JSON: {error}"
         raise CallFailed(message, maybe_sent=False) from None
-
-
-def unreachable(peer: str, why: str, cure: str | None = None) -> CallFailed:
-    message = f"could not connect to {peer}: {why}"
-    return CallFailed(message, maybe_sent=False, passing=True, help=cure)
-
-
-def no_answer(peer: str) -> CallTimedOut:
-    return CallTimedOut(f"{peer} did not answer in time", passing=True)
-
-
-def connection_cut(peer: str) -> CallFailed:
-    return CallFailed(f"the connection to {peer} was cut before the end", passing=True)
-
-
-def _failure(fault: Exception, peer: str) -> CallFailed:
-    match fault:
-        case aiohttp.ConnectionTimeoutError():
-            message = f"could not connect to {peer} in time"
-            return CallTimedOut(message, maybe_sent=False, passing=True)
-        case aiohttp.ClientConnectorCertificateError():
-            cure = "for a private authority, name its certificate in SSL_CERT_FILE"
-            return unreachable(peer, "its TLS certificate is not trusted", cure)
-        case aiohttp.ClientConnectorError():
-            return unreachable(peer, _reason(fault))
-        case aiohttp.InvalidURL() | aiohttp.NonHttpUrlClientError():
-            return CallFailed(f"the URL of {peer} is not a valid http(s) URL", maybe_sent=False)
-        case TimeoutError():
-            return no_answer(peer)
-        case ValueError():
-            return CallFailed(
-                f"the request to {peer} has a URL or header that HTTP does not allow",
-                maybe_sent=False,
-                help="look for a line break in a key or header, or credentials given twice",
-            )
-        case aiohttp.ClientResponseError():
-            return CallFailed(f"{peer} answered with something that is not HTTP", passing=True)
-        case _:
-            return connection_cut(peer)
-
-
-def _reason(fault: aiohttp.ClientConnectorError) -> str:
-    if isinstance(fault, aiohttp.ClientConnectorDNSError):
-        return "its host name is not known"
-    if isinstance(fault, aiohttp.ClientSSLError):
-        return "the TLS handshake failed"
-    return os.strerror(fault.errno).lower() if fault.errno else "no address accepted the connection"

@@ -5,7 +5,7 @@ import hashlib
 from base64 import b64encode, urlsafe_b64encode
 from contextlib import nullcontext
 from typing import Protocol
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, urlencode
 
 from cryptography.fernet import Fernet
 
@@ -78,7 +78,10 @@ class BearerTokens:
 
     async def _fetch(self, tool: Tool, oauth: OAuth) -> Token:
         peer = f'the token endpoint of tool "{tool.name}"'
-        headers = {"Accept": "application/json"}
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/x-www-form-urlencoded",
+        }
         form = {"grant_type": "client_credentials"}
         if grant := self._grant(tool, oauth):
             form = {"grant_type": "refresh_token", "refresh_token": await grant.newest()}
@@ -96,7 +99,7 @@ class BearerTokens:
             peer=peer,
             timeout=_TIMEOUT_SECONDS,
             headers=headers,
-            data=form,
+            data=urlencode(form).encode(),
         )
         granted = response.json()
         if not isinstance(granted, dict) or not isinstance(granted.get("access_token"), str):

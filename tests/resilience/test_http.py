@@ -2,6 +2,7 @@ import asyncio
 import gzip
 import socket
 import time
+from contextlib import closing, suppress
 from email.utils import formatdate
 
 import pytest
@@ -103,6 +104,85 @@ async def test_a_line_break_in_a_header_sends_nothing(outbound, scripted):
     server = await scripted({})
     error = await failure(outbound, server.url, headers={"X-Key": "a\r\nX-Admin: 1"})
     assert (error.maybe_sent, server.heard) == (False, [])
+
+
+@pytest.fixture
+async def raw_server():
+    """Answers each request's head with the next of some bytes, after an optional pause."""
+    servers = []
+
+    async def start(*answers, pause=0, then_close=False):
+        heads, waiting = [], list(answers)
+
+        async def talk(reader, writer):
+            with suppress(OSError, EOFError), closing(writer):
+                while waiting:
+                    heads.append(await reader.readuntil(b"\r\n\r\n"))
+                    answer = waiting.pop(0)
+                    await asyncio.sleep(pause if len(heads) == 1 else 0)
+                    writer.write(answer)
+                    if then_close:
+                        return
+                await asyncio.sleep(0.2)
+
+        servers.append(await asyncio.start_server(talk, "127.0.0.1", 0))
+        return f"http://127.0.0.1:{servers[-1].sockets[0].getsockname()[1]}", heads
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+def ok(body):
+    return b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+
+
+@pytest.mark.parametrize(
+    ("method", "answer", "body"),
+    [
+        ("GET", b"HTTP/1.1 103 Early Hints\r\n\r\n" + ok(b"a"), b"a"),
+        ("GET", b"HTTP/1.0 200 OK\r\n\r\nuntil the end", b"until the end"),
+        ("GET", b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n", b"a"),
+        ("DELETE", b"HTTP/1.1 204 No Content\r\n\r\n", b""),
+        ("HEAD", b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n", b""),
+    ],
+)
+async def test_every_way_of_framing_an_answer_is_read(outbound, raw_server, method, answer, body):
+    url, _ = await raw_server(answer, then_close=True)
+    assert (await outbound.http.request(method, url, peer="them", timeout=5)).body == body
+
+
+@pytest.mark.parametrize(
+    ("first", "pause"), [(ok(b"first"), 0.4), (ok(b"first")[:-2], 0), (ok(b"") + ok(b"first"), 0)]
+)
+async def test_no_call_gets_the_answer_to_another(outbound, raw_server, first, pause):
+    url, _ = await raw_server(first, ok(b"second"), pause=pause)
+    with suppress(CallTimedOut):
+        await outbound.http.request("GET", url, peer="them", timeout=0.2)
+    assert (await outbound.http.request("GET", url, peer="them", timeout=5)).body == b"second"
+
+
+async def test_a_refusal_is_heard_before_a_large_body_has_left(outbound, raw_server):
+    url, _ = await raw_server(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+    request = outbound.http.request("PUT", url, peer="x", timeout=5, data=bytes(2**25), check=False)
+    assert (await request).status == 413
+
+
+@pytest.mark.parametrize(
+    ("answer", "said"), [(b"SSH-2.0-OpenSSH\r\n", "not HTTP"), (ok(b"whole")[:-2], "was cut")]
+)
+async def test_a_broken_answer_is_in_doubt(outbound, raw_server, answer, said):
+    error = await failure(outbound, (await raw_server(answer, then_close=True))[0])
+    assert said in error.message and error.maybe_sent
+
+
+async def test_the_url_gives_the_host_the_credentials_and_the_query(outbound, raw_server):
+    url, heads = await raw_server(ok(b""))
+    secured = url.replace("//", "//me:pw@") + "/a b?x=1#part"
+    await outbound.http.request("POST", secured, peer="them", timeout=5, params={"y": "单&"})
+    lines = heads[0].decode().split("\r\n")
+    assert lines[0] == "POST /a%20b?x=1&y=%E5%8D%95%26 HTTP/1.1"
+    assert {f"Host: {url[7:]}", "Authorization: Basic bWU6cHc=", "Content-Length: 0"} < set(lines)
 
 
 async def test_retry_after_is_seconds_or_a_date(outbound, scripted):

@@ -31,7 +31,8 @@ from reach_cli.offline.platforms.slack import SlackPlayer
 from reach_cli.offline.platforms.telegram import TelegramPlayer
 from reach_cli.offline.platforms.tencent import WeChatPlayer, WeComPlayer
 from reach_cli.offline.platforms.webhook import WebhookPlayer
-from reach_cli.resilience.http import Http, connection_cut
+from reach_cli.resilience.faults import connection_cut
+from reach_cli.resilience.http import Http
 from reach_cli.resilience.outbound import local_outbound
 from reach_cli.resilience.response import Response
 from reach_cli.store.delivery_desk import DeliveryDesk

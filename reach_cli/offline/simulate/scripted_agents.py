@@ -9,7 +9,7 @@ from reach_cli.config.scenario import ScriptedReply
 from reach_cli.core.clock import Clock
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.reply import AgentRequest, Reply, TextSink
-from reach_cli.resilience.http import connection_cut, no_answer, unreachable
+from reach_cli.resilience.faults import connection_cut, no_answer, unreachable
 from reach_cli.resilience.response import BadStatus, Response
 from reach_cli.transports.http import read_reply
 from reach_cli.transports.stand_in import estimated_usage, stand_in
