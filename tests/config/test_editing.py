@@ -139,8 +139,9 @@ def test_whatever_is_written_reads_back_the_same_here_and_elsewhere(fields):
 def test_edits_work_on_any_style(old, new, items, flow):
     fields = {"a": {"b": old, "list": ["x"]}, "z": "end"}
     text = yaml.safe_dump(fields, default_flow_style=flow, allow_unicode=True)
-    # PyYAML leaves bare some keys that reach refuses as slips, such as a full-width space.
-    assume(not read_yaml(text, "x")[1])
+    # PyYAML leaves bare what reach takes for a slip, such as a full-width space or curly quotes.
+    documents, problems = read_yaml(text, "x")
+    assume(not problems and typed(documents) == [fields])
     text = append_items(set_value(text, ("a", "b"), new), ("a", "list"), items)
     assert yaml.safe_load(text) == {"a": {"b": new, "list": ["x", *items]}, "z": "end"}
 
