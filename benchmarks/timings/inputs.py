@@ -70,7 +70,9 @@ class Company:
         """Its agents, beside a shop that has tools, a channel, an inbox and workflows."""
         agents: dict[str, AgentDraft] = {}
         for (name, capability), texts in self.examples().items():
-            draft = AgentDraft(name, "", "Does this. Not that.", transport={"endpoint": "/agent"})
+            draft = AgentDraft(
+                name, "", "Does this. Not that.", transport={"endpoint": "/agent", "streams": True}
+            )
             agents.setdefault(name, draft).capabilities[capability] = CapabilityDraft("", texts)
         files = shop_files(url)
         settings = yaml.safe_load(files["reach.yaml"])

@@ -77,7 +77,7 @@ def messages(world: World) -> Iterator[Timed]:
     said = lambda: {"user_id": unique(), "text": "parcel"}  # noqa: E731
     yield signed("/webhook/{name}", "/webhook/chat", "message.received", said)
     yield signed("/webhook/events/{name}", "/webhook/events/shipping", "shipped", dict)
-    verdict = lambda: {"id": shop.open_action(), "by": "ada"}  # noqa: E731
+    verdict = lambda: {"id": shop.open_action(), "by": "support desk"}  # noqa: E731
     approval = "/webhook/actions/approval"
     yield signed(approval, approval, "action.rejected", verdict)
 

@@ -19,7 +19,7 @@ from tests.support.projects import write_files
 from tests.support.servers import server_process
 from tests.support.support_desk import WEBHOOK_SECRET, Desk, Outside, soon
 
-KEY = "admin-key-of-ada"
+KEY = "admin-key-for-timings"
 NOTICE = {"agent": "orders", "channel": "chat"}
 _SEED_TURNS, _TURNS_A_SESSION = 200, 4
 
