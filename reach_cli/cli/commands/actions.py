@@ -133,9 +133,7 @@ def settle(
 
 
 def delete(
-    action_id: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="One action's id.")
-    ] = None,
+    action_id: Annotated[str | None, typer.Argument(metavar="ID", help="One action's id.")] = None,
     older_than: Annotated[
         str | None, typer.Option(help="Or all that are older than this, such as 90d.")
     ] = None,

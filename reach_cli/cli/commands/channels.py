@@ -8,7 +8,7 @@ from reach_cli.cli.options import HERE, ConfigOption, Format, FormatOption
 def register_webhooks(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="All channels when absent.", show_default=False),
+        typer.Argument(metavar="NAME", help="All channels when absent.", show_default=False),
     ] = None,
     url: Annotated[
         str | None, typer.Option(help="Where the platforms reach this server, without /webhook.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 IdsArgument = Annotated[
-    list[str] | None, typer.Argument(metavar="[ID]...", help="From the list.", show_default=False)
+    list[str] | None, typer.Argument(metavar="ID", help="From the list.", show_default=False)
 ]
 ChannelOption = Annotated[str | None, typer.Option(help="Only on this channel.")]
 
@@ -106,7 +106,7 @@ def resend(
 
 
 def discard(
-    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="From the list.")],
+    ids: Annotated[list[str], typer.Argument(metavar="ID", help="From the list.")],
     config: ConfigOption = HERE,
     db: DbOption = None,
     output: FormatOption = Format.TEXT,

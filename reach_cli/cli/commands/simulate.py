@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from reach_cli.cli.log_options import EncodingOption, open_log
 from reach_cli.cli.options import HERE, ConfigOption, DbOption, Format, FormatOption, ModelOption
 from reach_cli.core.errors import ReachError
 
@@ -20,7 +21,7 @@ def simulate(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="Scenarios, logs or folders. None: the project's scenarios.",
             show_default=False,
         ),
@@ -47,6 +48,7 @@ def simulate(
     ] = None,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show every turn.")] = False,
     config: ConfigOption = HERE,
+    encoding: EncodingOption = None,
     db: DbOption = None,
     model: ModelOption = None,
     output: FormatOption = Format.TEXT,
@@ -63,7 +65,6 @@ def simulate(
       reach simulate -c sample_registry --channel wecom
     """
     from reach_cli.cli.event_loop import run_async
-    from reach_cli.cli.log_options import open_log
     from reach_cli.cli.output import show_json
     from reach_cli.cli.stored import same_store
     from reach_cli.cli.views.build import build_progress
@@ -95,7 +96,7 @@ def simulate(
     scenario_files, log_files = sort_out(files or [])
     scenarios, conversations = read_scenarios(scenario_files, registry), []
     if log_files:
-        log = open_log(log_files, None, registry)
+        log = open_log(log_files, None, registry, encoding=encoding)
         conversations = conversations_in(log)
         show_log_problems(log)
     with build_progress() as progress:

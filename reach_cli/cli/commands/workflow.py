@@ -30,7 +30,7 @@ WaitOption = Annotated[
 def run(
     name: Annotated[str, typer.Argument(help="The workflow's name.")],
     values: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=TEXT]...", help="Added to the input.")
+        list[str] | None, typer.Argument(metavar="KEY=TEXT", help="Added to the input.")
     ] = None,
     given: Annotated[
         str, typer.Option("--input", help="The input: a JSON object, or @FILE that holds one.")

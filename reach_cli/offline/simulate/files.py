@@ -1,21 +1,19 @@
 """Reads scenario files, and checks them against the registry before any is played."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from reach_cli.config.project import read_file
 from reach_cli.config.registry import Registry
-from reach_cli.config.scenario import Scenario, Setting, Step
+from reach_cli.config.scenario import Scenario
 from reach_cli.config.validation import InvalidFiles, read_declarations
-from reach_cli.core.decision import NO_AGENT
 from reach_cli.core.diagnostic import Diagnostic, Severity
 from reach_cli.core.errors import ReachError
-from reach_cli.lint.finding import Finding, unknown
+from reach_cli.lint.scenarios import UNKNOWN_NAME, unknown_names
 
 _FOLDER = "scenarios"
 _SUFFIXES = (".yaml", ".yml")
-_UNKNOWN_NAME = "R206"
 
 
 def own_scenarios(registry: Registry) -> Path:
@@ -56,34 +54,12 @@ def read_scenarios(paths: Sequence[Path], registry: Registry) -> list[Scenario]:
         scenarios += found
         problems += faults
     problems += [
-        Diagnostic(_UNKNOWN_NAME, Severity.ERROR, finding.message, finding.place, finding.help)
+        Diagnostic(UNKNOWN_NAME, Severity.ERROR, finding.message, finding.place, finding.help)
         for scenario in scenarios
-        for part in (scenario, *scenario.turns)
-        for finding in _unknown_names(part, registry)
+        for finding in unknown_names(scenario, registry)
     ]
     if problems:
         error = InvalidFiles(sorted(problems, key=lambda problem: problem.place))
         error.help = error.help if len(problems) == 1 else "the format is in docs/simulate.md"
         raise error
     return scenarios
-
-
-def _unknown_names(part: Setting, registry: Registry) -> Iterator[Finding]:
-    """A misspelt name would leave a script unused, or a count of 0 true for ever."""
-    agents = registry.agents
-    for name in part.agents:
-        yield from unknown("agent", name, agents, part.place("agents", name, key=True))
-    for name in part.tools:
-        yield from unknown("tool", name, registry.tools, part.place("tools", name, key=True))
-    if not isinstance(part, Step):
-        return
-    expect = part.expect
-    if expect.agent not in (None, NO_AGENT):
-        yield from unknown("agent", expect.agent, agents, expect.place("agent"))
-    if expect.capability:
-        place = expect.place("capability")
-        yield from unknown("capability", expect.capability, registry.owners, place)
-    for name in expect.tool_calls:
-        yield from unknown("tool", name, registry.tools, expect.place("tool_calls", name, key=True))
-    for name in expect.calls:
-        yield from unknown("agent", name, agents, expect.place("calls", name, key=True))
