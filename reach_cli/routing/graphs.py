@@ -10,6 +10,21 @@ from numpy.typing import NDArray
 from reach_cli.routing.arrays import Floats
 
 _FUSED = {"MatMulIntegerToFloat", "MultiHeadAttention", "BiasGelu"}
+# With eight bits the sums overflow on processors that have only AVX2.
+_WEIGHT_RANGE = 63
+_MIDPOINT = np.uint8(128)
+
+
+def rounded(weight: Floats) -> Floats:
+    """The rows as `GraphWriter.rough_product` sees them."""
+    steps = _steps(weight)[:, None]
+    rows: Floats = np.rint(weight / steps) * steps
+    return rows
+
+
+def _steps(weight: Floats) -> Floats:
+    steps: Floats = np.maximum(np.abs(weight).max(axis=1), 1e-9) / _WEIGHT_RANGE
+    return steps
 
 
 class GraphWriter:
@@ -21,6 +36,7 @@ class GraphWriter:
         self._onnx = onnx
         self._graph = onnx.GraphProto(name="reach")
         self._numbers = itertools.count()
+        self._midpoints: str | None = None
 
     def input(self, name: str, shape: list[str | int], dtype: type = np.float32) -> str:
         self._graph.input.append(self._value(name, shape, dtype))
@@ -36,6 +52,19 @@ class GraphWriter:
         node = self._onnx.helper.make_node(operator, names, outputs, domain=domain, **attributes)
         self._graph.node.append(node)
         return outputs
+
+    def rough_product(self, value: str, weight: Floats) -> str:
+        """With each row of `weight`, in int8. Every `value` in a graph has the same rows.
+
+        Each row has a scale of its own. One for the batch would tie a text to the others.
+        """
+        add, steps = self.add, _steps(weight)
+        small_weight = np.rint(weight.T / steps).astype(np.int8)
+        scale = add("Mul", add("ReduceMax", add("Abs", value), np.array([-1])), np.float32(1 / 127))
+        self._midpoints = self._midpoints or add("Expand", _MIDPOINT, add("Shape", scale))
+        width = weight.shape[1]
+        small = add("QuantizeLinear", value, scale, self._midpoints, axis=-1, block_size=width)
+        return add("MatMulIntegerToFloat", small, small_weight, scale, steps, _MIDPOINT)
 
     def gather(self, count: str, body: Callable[[str], str], axis: int) -> str:
         """What `body` writes for each index below `count`, joined along `axis`."""
@@ -74,13 +103,14 @@ class GraphWriter:
 
 
 class Graph:
-    """Runs on the calling thread alone, so that batches in parallel never fight for cores."""
+    """By default on the calling thread alone, so that batches in parallel never fight for cores."""
 
-    def __init__(self, model: bytes | str) -> None:
+    def __init__(self, model: bytes | str, threads: int = 1) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         options.log_severity_level = 3
         # The graphs are written fused, and the runtime's SkipLayerNorm is slower than its parts.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -99,10 +129,13 @@ class Product:
         self._graph = Graph(compiled.tobytes())
 
     @staticmethod
-    def compile(matrix: Floats) -> NDArray[np.uint8]:
+    def compile(matrix: Floats, *, rough: bool = False) -> NDArray[np.uint8]:
         writer = GraphWriter()
         rows = writer.input("rows", ["batch", len(matrix)])
-        product = writer.add("MatMul", rows, np.ascontiguousarray(matrix, np.float32))
+        matrix = np.ascontiguousarray(matrix, np.float32)
+        product = (
+            writer.rough_product(rows, matrix.T) if rough else writer.add("MatMul", rows, matrix)
+        )
         return np.frombuffer(writer.finish(product), np.uint8)
 
     def __call__(self, rows: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Registries of the size that people write by hand, with the default model."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -152,6 +154,12 @@ def test_one_request_in_two_clauses_names_one_agent(router_for, shop, encoder):
 @pytest.fixture(scope="module")
 def sample(encoder):
     return build_router(load_registry(REPO / "sample_registry"), encoder=encoder._encoder)
+
+
+def test_texts_of_one_length_score_alike_together_and_alone(sample):
+    log = (REPO / "sample_logs/queries.jsonl").read_text("utf-8").splitlines()
+    texts = [json.loads(line)["query"] for line in log[:150]]
+    assert sample.score(texts) == [sample.score([text])[0] for text in texts]
 
 
 PIECES = st.sampled_from(["my order", "退款", " and ", "password", "?", "好的", " coupon ", "坏了"])

@@ -5,14 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from reach_cli.routing.arrays import Floats
 from reach_cli.routing.encoders.bert import MOST_TOKENS
 from reach_cli.routing.encoders.checkpoint import Checkpoint
 from reach_cli.routing.graphs import GraphWriter
-
-# With eight bits the sums overflow on processors that have only AVX2.
-_WEIGHT_RANGE = 63
-_MIDPOINT = np.uint8(128)
 
 Rows: TypeAlias = Callable[[str], str]
 """Takes one group's part of a value, as (text, token, width)."""
@@ -30,18 +25,19 @@ def write_graph(checkpoint: Checkpoint) -> bytes:
         states.append(bert.layer(states[-1], f"encoder.layer.{layer}"))
     add, tokens = bert.graph.add, np.array([1])
 
+    def total(value: str) -> str:
+        # ReduceSum adds in an order that depends on the batch, and so rounds a text differently.
+        return add("Gather", add("CumSum", value, np.array(1)), np.array([-1]), axis=1)
+
     def pool(rows: Rows) -> str:
         last = rows(states[-1])
         middle, low = (
             add("Slice", rows(states[layer]), np.array([1]), np.array([-1]), tokens)
             for layer in (checkpoint.layers * 5 // 6, checkpoint.layers * 2 // 3)
         )
-        own = (
-            add("Gather", last, np.array([0]), axis=1)
-            if checkpoint.pools_first_token
-            else add("ReduceMean", last, tokens)
-        )
-        views = (own, add("ReduceMean", middle, tokens), add("ReduceMax", low, tokens))
+        first_only = checkpoint.pools_first_token
+        own = add("Gather", last, np.array([0]), axis=1) if first_only else total(last)
+        views = (own, total(middle), add("ReduceMax", low, tokens))
         return add("Concat", *views, axis=1)
 
     return bert.graph.finish(bert.by_group(pool, axis=0))
@@ -81,7 +77,9 @@ class _Bert:
     def layer(self, state: str, name: str) -> str:
         add, weights = self.graph.add, self._weights
         parts = [f"{name}.attention.self.{part}" for part in ("query", "key", "value")]
-        projected = self._product(state, np.vstack([weights[f"{part}.weight"] for part in parts]))
+        projected = self.graph.rough_product(
+            state, np.vstack([weights[f"{part}.weight"] for part in parts])
+        )
         biases = np.concatenate([weights[f"{part}.bias"] for part in parts])
 
         def attend(rows: Rows) -> str:
@@ -96,12 +94,12 @@ class _Bert:
             return add("Reshape", attended, np.array([1, -1, self._width]))
 
         state = self._output(self.by_group(attend, axis=1), state, f"{name}.attention.output")
-        inner = self._product(state, weights[f"{name}.intermediate.dense.weight"])
+        inner = self.graph.rough_product(state, weights[f"{name}.intermediate.dense.weight"])
         inner = add("BiasGelu", inner, weights[f"{name}.intermediate.dense.bias"])
         return self._output(inner, state, f"{name}.output")
 
     def _output(self, value: str, residual: str, name: str) -> str:
-        product = self._product(value, self._weights[f"{name}.dense.weight"])
+        product = self.graph.rough_product(value, self._weights[f"{name}.dense.weight"])
         biased = self.graph.add("Add", product, self._weights[f"{name}.dense.bias"])
         return self._add_and_norm(biased, residual, name)
 
@@ -113,16 +111,6 @@ class _Bert:
             self._weights[f"{name}.LayerNorm.bias"],
             epsilon=self._checkpoint.epsilon,
         )
-
-    def _product(self, value: str, weight: Floats) -> str:
-        """Each token has a scale of its own. One for the batch would tie a text to the others."""
-        add = self.graph.add
-        weight_scale = np.maximum(np.abs(weight).max(axis=1), 1e-9) / _WEIGHT_RANGE
-        small_weight = np.rint(weight.T / weight_scale).astype(np.int8)
-        scale = add("Mul", add("ReduceMax", add("Abs", value), np.array([-1])), np.float32(1 / 127))
-        midpoints = add("Expand", _MIDPOINT, add("Shape", scale))
-        small = add("QuantizeLinear", value, scale, midpoints, axis=2, block_size=weight.shape[1])
-        return add("MatMulIntegerToFloat", small, small_weight, scale, weight_scale, _MIDPOINT)
 
     def _relative_positions(self, group: str) -> list[str]:
         """MPNet's bias for the distance between two tokens, as the attention's last inputs."""

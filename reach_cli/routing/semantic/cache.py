@@ -13,7 +13,7 @@ from reach_cli.core.files import cache_dir, write_whole
 from reach_cli.routing.arrays import Arrays
 
 # Raise this with any change to what a fit gives.
-_FORMAT = 3
+_FORMAT = 4
 _MOST_BYTES = 2**30
 
 

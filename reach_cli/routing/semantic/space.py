@@ -3,7 +3,7 @@
 import numpy as np
 
 from reach_cli.routing.arrays import Arrays, Floats, unit
-from reach_cli.routing.graphs import Product
+from reach_cli.routing.graphs import Product, rounded
 from reach_cli.routing.semantic.corpus import CHATTER, Corpus, Kind
 from reach_cli.routing.semantic.metric import learn_metric
 
@@ -54,11 +54,12 @@ def fit_space(corpus: Corpus, vectors: Floats) -> tuple[Arrays, Floats]:
     points = np.vstack([_centred(vectors[at : at + _CHUNK], centre) @ basis for at in starts])
     own = corpus.own_count
     stretch = learn_metric(points[:own], corpus.labels[:own])
-    basis, points = basis @ stretch, unit(points @ stretch)
+    basis, points = basis @ stretch, rounded(unit(points @ stretch))
     arrays: Arrays = {
         "centre": centre,
         "basis": Product.compile(basis),
-        "lessons": Product.compile(points.T),
+        # A lone query waits on memory, and reads every lesson.
+        "lessons": Product.compile(points.T, rough=True),
     }
     return arrays, points
 
