@@ -26,9 +26,10 @@ from aiohttp import web
 
 from benchmarks import datasets
 from benchmarks.environments import peer_python
-from benchmarks.load import Load, Running, free_port, instant_agent, reach_serve, running, wrk
+from benchmarks.load import Running, free_port, instant_agent, reach_serve, running, wrk
 from reach_cli.lint.load import load_registry
 from reach_cli.routing.build import build_router
+from tests.support.loopback import listening
 
 CHAT = "/v1/agent/chat"
 RULED = {"message": "where is order A-1001", "session_id": "s@N@", "user_id": "u@N@"}
@@ -50,11 +51,6 @@ def write_project(
         agent["channels"] = [{"type": "http", "endpoint": agent_url}]
         (folder / f"agents/{agent['name']}.yaml").write_text(yaml.safe_dump(agent))
     return folder
-
-
-def warmed(url: str, body: object, seconds: int) -> Load:
-    wrk(url, [body], 2)
-    return wrk(url, [body], seconds)
 
 
 def completed_turns(project: Path) -> int:
@@ -179,17 +175,11 @@ def slow(folder: Path, agent: str, options: argparse.Namespace) -> None:
         return waits
 
     async def run() -> list[float]:
-        app, port = web.Application(), free_port()
-        app.router.add_post("/", answer)
-        runner = web.AppRunner(app)
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", port, backlog=users).start()
-        with reach_serve(write_project(folder, f"http://127.0.0.1:{port}/")) as server:
-            async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as client:
+        pool = aiohttp.TCPConnector(limit=0)
+        async with listening(answer) as url, aiohttp.ClientSession(connector=pool) as client:
+            with reach_serve(write_project(folder, url)) as server:
                 each = [converse(client, server.url + CHAT, user) for user in range(users)]
-                waits = [wait for waits in await asyncio.gather(*each) for wait in waits]
-        await runner.cleanup()
-        return waits
+                return [wait for waits in await asyncio.gather(*each) for wait in waits]
 
     waits = asyncio.run(run())
     print(

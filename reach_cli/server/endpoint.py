@@ -13,6 +13,7 @@ from starlette.websockets import WebSocket
 
 from reach_cli.core.errors import Forbidden, ReachError, Unavailable
 from reach_cli.core.logs import logger
+from reach_cli.core.tasks import in_step
 from reach_cli.core.trace_context import TraceContext
 from reach_cli.core.turn import Failure, new_trace_id
 from reach_cli.gateway.gateway import Gateway
@@ -100,6 +101,7 @@ class Endpoint:
             fault = Failure(500, "error", "a fault in reach", "see the server's log")
             response = problem_response(fault, call.trace_id)
         response.raw_headers.append((trace_header.encode(), call.trace_id.encode()))
+        await in_step()
         await response(scope, receive, send)
 
     async def _run(self, call: Call, send: Send) -> Any:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from reach_cli.core.clock import SkippingClock
 from reach_cli.lint.load import load_registry
+from reach_cli.offline.simulate.clock import SimulatedClock
 from tests.support.backend import KEYS, backend, bearer, shop_files
 from tests.support.projects import write_files
 from tests.support.servers import Served, eventually, served
@@ -20,7 +20,7 @@ class Shop:
 
     client: Served
     root: Path
-    clock: SkippingClock
+    clock: SimulatedClock
 
     async def ask(self, text="refund A1", user_id="u1", **fields):
         return (await self.client.chat(text, user_id=user_id, **fields)).json()
@@ -70,7 +70,7 @@ async def open_shop(project, refunding_agent, backend):
 
         async def start(tool=None, **settings):
             refund = backend.refund_tool(**(tool or {}))
-            root, clock = project(shop_files(refunding_agent, refund, **settings)), SkippingClock()
+            root, clock = project(shop_files(refunding_agent, refund, **settings)), SimulatedClock()
             client = await stack.enter_async_context(served(root, KEYS["user"], clock=clock))
             return Shop(client, root, clock)
 

@@ -5,9 +5,9 @@ import sys
 from collections import Counter
 from contextlib import asynccontextmanager, closing
 
-from reach_cli.core.clock import SkippingClock
 from reach_cli.core.jobs import JobKind
 from reach_cli.lint.load import load_registry
+from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.routing.build import build_router
 from reach_cli.wiring import open_gateway
 from tests.support.servers import eventually
@@ -88,7 +88,7 @@ async def test_two_gateways_in_one_process_each_run_their_own_jobs(shop, tmp_pat
 
 async def test_the_sweep_finds_a_row_and_a_fault_is_tried_again(shop):
     kind = Counting(RuntimeError("a fault"), 600, 600)
-    async with running(shop(), kind, durable=False, clock=SkippingClock()):
+    async with running(shop(), kind, durable=False, clock=SimulatedClock()):
         kind.rows.add("a")
         await eventually(lambda: kind.passes["a"] == 4)
 

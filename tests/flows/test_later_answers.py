@@ -9,9 +9,9 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
 from reach_cli.config.background import Callbacks
-from reach_cli.core.clock import SkippingClock
 from reach_cli.core.errors import Forbidden, Invalid
 from reach_cli.gateway.callbacks import check_url
+from reach_cli.offline.simulate.clock import SimulatedClock
 from tests.support.flows import KEY, SECRET, Gate, MovableClock
 from tests.support.servers import eventually
 
@@ -52,7 +52,7 @@ async def test_a_failed_turn_and_a_detached_one_call_back(shop, serve, outside, 
 
 async def test_a_failing_callback_is_retried_then_waits_for_a_person(shop, serve, outside):
     outside.answers["hook"] = 500
-    async with serve(shop(background=CALLBACKS), clock=SkippingClock()) as client:
+    async with serve(shop(background=CALLBACKS), clock=SimulatedClock()) as client:
         await client.chat("order", background=True, callback_url=f"{outside.url}/hook")
         await client.gateway.services.jobs.idle()
         times = [int(call["headers"]["webhook-timestamp"]) for call in outside.calls]

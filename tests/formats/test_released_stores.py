@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from reach_cli.core.clock import SkippingClock
+from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.store.schema import current_version
 from reach_cli.store.sqlite import SqliteStore
 from tests.support.servers import served
@@ -52,7 +52,7 @@ def shop(project, agents, monkeypatch):
 
 
 def clock_at(moment):
-    clock = SkippingClock()
+    clock = SimulatedClock()
     clock.advance(moment - time.time())
     return clock
 

@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from reach_cli.core.clock import SkippingClock
 from reach_cli.core.errors import ReachError
+from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.store import schema, sqlite
 from reach_cli.store.retention import expire
 from reach_cli.store.sqlite import SqliteStore
@@ -91,7 +91,7 @@ async def test_a_kill_loses_no_answer_and_blocks_no_session(shop, agents, held):
 
 
 async def test_expiry_keeps_unfinished_work(shop, agents, held):
-    clock = SkippingClock()
+    clock = SimulatedClock()
     async with served(shop(), clock=clock) as server:
         store = server.gateway.services.store
         await server.chat("order", session_id="old")

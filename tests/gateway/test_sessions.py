@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from reach_cli.config.agent import Agent
 from reach_cli.config.settings import Sessions
 from reach_cli.core import bounds
-from reach_cli.core.clock import SkippingClock
 from reach_cli.core.errors import TooLarge
 from reach_cli.core.reply import AgentRequest
 from reach_cli.core.text import estimate_tokens
 from reach_cli.gateway.budget import fit_to_budget
 from reach_cli.gateway.memory import Memory
+from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.store.records.sessions import StoredSession
 from tests.support.loopback import listening
 from tests.support.servers import eventually, served
@@ -41,7 +41,7 @@ async def test_six_turns_are_kept_whole_and_older_ones_summarised(shop, agents):
 
 
 async def test_each_tier_of_memory_has_its_lifetime(shop, agents):
-    clock = SkippingClock()
+    clock = SimulatedClock()
     agents.answers["orders"] = {
         "reply_text": "ok",
         "facts": {"order_id": "A1"},

@@ -6,13 +6,13 @@ import pytest
 import yaml
 
 from reach_cli.config.project import read_files
-from reach_cli.core.clock import SkippingClock
 from reach_cli.core.decision import Decision, Via
 from reach_cli.core.message import Message
 from reach_cli.core.reply import AgentRequest
 from reach_cli.core.turn import Turn, new_id
 from reach_cli.gateway.dispatch.dispatcher import Dispatcher
 from reach_cli.gateway.tool_loop import ToolLoop
+from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.resilience.outbound import local_outbound
 
 
@@ -68,7 +68,7 @@ class Desk:
 
 @pytest.fixture
 async def outbound():
-    made = local_outbound(SkippingClock())
+    made = local_outbound(SimulatedClock())
     yield made
     await made.close()
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from benchmarks.platforms import UNPACED, account_for, playing
-from reach_cli.core.clock import SkippingClock
 from reach_cli.core.message import scope_key
 from reach_cli.offline.platforms.player import Said
+from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.store.records.channel_state import cursor_of
 from tests.support.mail_servers import PASSWORD, running_smtp
 from tests.support.projects import write_files
@@ -126,7 +126,7 @@ async def _nothing(rows):
 @asynccontextmanager
 async def open_world(root, agents, channels, *, dovecot=None, agent=None, paced=False, **settings):
     """`channels` has each account's type, or its settings. One agent gets every message."""
-    world = World(root, SkippingClock(), agents)
+    world = World(root, SimulatedClock(), agents)
     async with AsyncExitStack() as stack:
         for name, given in channels.items():
             given = {"type": given} if isinstance(given, str) else given

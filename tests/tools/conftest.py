@@ -3,9 +3,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from reach_cli.core.clock import SkippingClock
 from reach_cli.core.message import Message
 from reach_cli.lint.load import load_registry
+from reach_cli.offline.simulate.clock import SimulatedClock
 from reach_cli.resilience.outbound import local_outbound
 from reach_cli.store.records.refresh_tokens import StoredRefreshTokens
 from reach_cli.store.sqlite import SqliteStore
@@ -20,7 +20,7 @@ __all__ = ["backend"]
 class Reader:
     toolbox: Toolbox
     registry: object
-    clock: SkippingClock
+    clock: SimulatedClock
 
     async def __call__(self, arguments=None, agent="orders", **message):
         [name] = self.registry.tools
@@ -38,7 +38,7 @@ async def reader(project, tmp_path):
 
         def load(tool):
             agent = {"name": "orders", "capabilities": ["order.track"]}
-            registry, clock = load_registry(project(shop_files(agent, tool))), SkippingClock()
+            registry, clock = load_registry(project(shop_files(agent, tool))), SimulatedClock()
             outbound = local_outbound(clock)
             toolbox = Toolbox(
                 outbound, LiveConnector(outbound, registry.root, StoredRefreshTokens(store))

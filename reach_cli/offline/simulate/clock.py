@@ -10,7 +10,7 @@ _own_lead: ContextVar[float] = ContextVar("own_lead", default=0.0)
 class SimulatedClock:
     """Real agents get real pauses between attempts, so only without `live` is a sleep skipped."""
 
-    def __init__(self, *, live: bool) -> None:
+    def __init__(self, *, live: bool = False) -> None:
         self._live = live
         self._lead = 0.0
 
