@@ -5,6 +5,7 @@ import types
 from collections.abc import Awaitable, Callable, Coroutine, Generator
 from typing import Any, TypeVar
 
+from reach_cli.core.alarms import Alarms
 from reach_cli.core.errors import ReachError
 from reach_cli.core.logs import logger, warn
 
@@ -30,35 +31,34 @@ def in_step() -> Generator[None, None, None]:
     yield
 
 
-async def wait_at_most(seconds: float, task: "asyncio.Task[Any]") -> None:
-    """`asyncio.wait` for one task, at a fraction of its cost."""
-    loop = task.get_loop()
-    over: asyncio.Future[None] = loop.create_future()
-
-    def wake(_: object = None) -> None:
-        if not over.done():
-            over.set_result(None)
-
-    timer = loop.call_later(seconds, wake)
-    task.add_done_callback(wake)
-    try:
-        await over
-    finally:
-        timer.cancel()
-
-
 class Tasks:
     """Keeps its tasks alive, and ends them in an orderly way."""
 
     def __init__(self) -> None:
         self._finite: set[asyncio.Task[Any]] = set()
         self._endless: list[asyncio.Task[None]] = []
+        self._alarms = Alarms()
 
     def start(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
         task = asyncio.create_task(work)
         self._finite.add(task)
         task.add_done_callback(self._finite.discard)
         return task
+
+    async def wait_at_most(self, seconds: float, task: "asyncio.Task[Any]") -> None:
+        """`asyncio.wait` for one task, at a fraction of its cost."""
+        over: asyncio.Future[None] = task.get_loop().create_future()
+
+        def wake(_: object = None) -> None:
+            if not over.done():
+                over.set_result(None)
+
+        call_off = self._alarms.after(seconds, wake)
+        task.add_done_callback(wake)
+        try:
+            await over
+        finally:
+            call_off(wake)
 
     def spawn(self, name: str, work: Awaitable[object]) -> None:
         """Run something whose failure is only logged."""

@@ -72,7 +72,7 @@ def announcement(turn: Turn) -> dict[str, Any]:
     }
 
 
-async def call_back(run: Run) -> None:
+def call_back(run: Run) -> None:
     """Each turn has its own lane, so that a receiver which fails holds up no other callback."""
     turn, url = run.turn, run.turn.message.callback_url
     if url and endings_of(turn):

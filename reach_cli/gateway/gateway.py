@@ -110,7 +110,7 @@ class Gateway:
         """Store and deliver an ended turn that answers no message, such as a person's reply."""
         turn = run.turn
         for stage in pipeline.DELIVER:
-            await stage(run)
+            await pipeline.run_stage(stage, run)
         turn.finished_at = self.services.clock.now()
         for_history = sessions.add_late_answer(turn.session_key, turn.answer)
         await self.turns.add_finished(turn, [for_history, *run.also_write])
@@ -238,7 +238,7 @@ class Gateway:
         outcome(run)
         turn.record("settled", status=turn.status)
         for stage in pipeline.DELIVER:
-            await stage(run)
+            await pipeline.run_stage(stage, run)
         try:
             await self.turns.settle(turn, before, [*also, *run.also_write])
         except Conflict:

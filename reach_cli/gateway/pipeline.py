@@ -46,17 +46,23 @@ DELIVER: tuple[Stage, ...] = (hold_for_review, deliver, wake_run, call_back)
 """Run then, and again when a turn that was left pending is settled."""
 
 
+async def run_stage(stage: Stage, run: Run) -> None:
+    if (waiting := stage(run)) is not None:
+        await waiting
+
+
 async def run_stages(stages: Sequence[Stage], run: Run, *, until_ended: bool = False) -> None:
     """A stage that raises fails the turn. One that finds the store away waits, and runs again."""
     for stage in stages:
-        written, deferred = len(run.also_write), len(run.afterwards)
         try:
-            try:
-                await stage(run)
-            except StoreUnavailable:
-                if stage is ask_agents:
-                    raise
-                await patiently(partial(_again, stage, run, written, deferred))
+            if (waiting := stage(run)) is not None:
+                written, deferred = len(run.also_write), len(run.afterwards)
+                try:
+                    await waiting
+                except StoreUnavailable:
+                    if stage is ask_agents:
+                        raise
+                    await patiently(partial(_again, stage, run, written, deferred))
         except ReachError as error:
             run.fail(error)
         except Exception:
@@ -68,4 +74,4 @@ async def run_stages(stages: Sequence[Stage], run: Run, *, until_ended: bool = F
 
 async def _again(stage: Stage, run: Run, written: int, deferred: int) -> None:
     del run.also_write[written:], run.afterwards[deferred:]
-    await stage(run)
+    await run_stage(stage, run)

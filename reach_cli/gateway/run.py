@@ -70,4 +70,4 @@ class Run:
         self.end(Status.PARTIAL if self.streamed else status, self.streamed)
 
 
-Stage = Callable[[Run], Awaitable[None]]
+Stage = Callable[[Run], Awaitable[None] | None]

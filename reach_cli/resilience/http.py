@@ -10,6 +10,7 @@ import aiohttp
 import orjson
 from yarl import URL
 
+from reach_cli.core.alarms import Alarms
 from reach_cli.core.bounds import REPLY_BYTES
 from reach_cli.core.errors import CallFailed
 from reach_cli.core.sse import Event, EventParser
@@ -57,6 +58,7 @@ class Http:
     def __init__(self) -> None:
         self._pool: aiohttp.TCPConnector | None = None
         self._destination = lru_cache(1024)(Destination.of)
+        self._alarms = Alarms()
 
     async def request(
         self,
@@ -74,13 +76,10 @@ class Http:
     ) -> Response:
         """`peer` names the other side in errors. With `check`, all but 2xx raises BadStatus."""
         await in_step()
-        exchange = Exchange(peer, limit)
+        exchange = Exchange(peer, limit, self._alarms, timeout)
         try:
-            async with asyncio.timeout(timeout):
-                await self._start(exchange, method, url, timeout, headers, params, json, data)
-                response = await exchange.whole()
-        except TimeoutError:
-            raise no_answer(peer) from None
+            await self._start(exchange, method, url, timeout, headers, params, json, data)
+            response = await exchange.whole()
         finally:
             exchange.close()
         await in_step()
@@ -105,9 +104,10 @@ class Http:
 
         `timeout` covers all of it, and `patience` the time until the first `Incoming.allow`.
         """
-        exchange, soonest = Exchange(peer, limit), min(timeout, patience or timeout)
+        exchange = Exchange(peer, limit, self._alarms, timeout)
+        soonest = min(timeout, patience or timeout)
         try:
-            async with asyncio.timeout(timeout), asyncio.timeout(patience) as waiting:
+            async with asyncio.timeout(patience) as waiting:
                 await self._start(exchange, method, url, soonest, headers, None, json, b"")
                 if not 200 <= exchange.status < 300:
                     raise BadStatus(await exchange.whole())
@@ -121,6 +121,7 @@ class Http:
         if self._pool is not None:
             await self._pool.close()
             self._pool = None
+            self._destination.cache_clear()
 
     def _start(
         self,

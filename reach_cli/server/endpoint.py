@@ -125,6 +125,7 @@ class Endpoint:
             arguments["query"] = validated(self.query, dict(call.query))
         if self.method == "WEBSOCKET":
             arguments["socket"] = WebSocket(call.scope, call.receive, send)
+        await in_step()
         return await self.handler(call, **arguments)
 
 

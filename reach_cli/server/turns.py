@@ -1,7 +1,7 @@
 """Runs a turn for a request: whole, or as a stream. A client that leaves does not stop it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,6 @@ from starlette.responses import Response
 
 from reach_cli.core.errors import Conflict, Invalid, ReachError, StoreUnavailable
 from reach_cli.core.message import Message, scope_key
-from reach_cli.core.tasks import wait_at_most
 from reach_cli.core.turn import Failure, Status, Turn
 from reach_cli.gateway import background
 from reach_cli.gateway.gateway import Duplicate
@@ -43,21 +42,26 @@ def first_result(duplicate: Duplicate, asked: Message) -> Turn:
     return first
 
 
-async def _answer(call: Call, run: Run, asked: Message) -> Turn:
+def _answer(call: Call, run: Run, asked: Message) -> Coroutine[Any, Any, Turn]:
+    key = dedupe_key(call, run.turn.message)
+    return _answer_once(call, run, asked, key) if key else call.gateway.answer(run)
+
+
+async def _answer_once(call: Call, run: Run, asked: Message, key: str) -> Turn:
     try:
-        return await call.gateway.answer(run, dedupe_key(call, run.turn.message))
+        return await call.gateway.answer(run, key)
     except Duplicate as duplicate:
         return first_result(duplicate, asked)
 
 
 async def whole_turn(call: Call, message: Message, *, may_detach: bool = True) -> Turn:
-    run = open_run(call, message)
-    task = call.gateway.services.tasks.start(_answer(call, run, message))
+    run, tasks = open_run(call, message), call.gateway.services.tasks
+    task = tasks.start(_answer(call, run, message))
     if not may_detach:
         return await asyncio.shield(task)
-    await wait_at_most(run.registry.settings.background.time_budget, task)
+    await tasks.wait_at_most(run.registry.settings.background.time_budget, task)
     if run.ended and not task.done():
-        await wait_at_most(_STORING_SECONDS, task)
+        await tasks.wait_at_most(_STORING_SECONDS, task)
         if not task.done():
             raise StoreUnavailable("the turn has ended, but its outcome is not stored yet")
     elif not task.done():

@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -150,8 +149,7 @@ class SqliteStore:
         # Statements run here, on cached pages: a thread would queue for the GIL after each one.
         # Only the commit, which waits for the disk, leaves the event loop.
         try:
-            await self._begin()
-            outcomes = self._execute([statements for statements, _ in batch])
+            outcomes = await self._execute([statements for statements, _ in batch])
             await asyncio.get_running_loop().run_in_executor(self._committer, self._writer.commit)
         except Exception as error:
             with suppress(sqlite3.Error):
@@ -176,13 +174,16 @@ class SqliteStore:
                     raise
             await asyncio.sleep(0.001)
 
-    def _execute(self, transactions: list[Sequence[Statement]]) -> list[Any]:
+    async def _execute(self, transactions: list[Sequence[Statement]]) -> list[Any]:
         """All together; one by one only if one of them fails, which is rare."""
-        outcome = self._attempt([statement for each in transactions for statement in each])
-        if isinstance(outcome, Exception):
-            return [self._attempt(each) for each in transactions]
-        results = iter(outcome)
-        return [list(islice(results, len(each))) for each in transactions]
+        await self._begin()
+        execute = self._writer.cursor().execute
+        try:
+            return [[execute(*statement).fetchall() for statement in each] for each in transactions]
+        except Exception:
+            self._writer.rollback()
+        await self._begin()
+        return [self._attempt(each) for each in transactions]
 
     def _attempt(self, statements: Sequence[Statement]) -> list[list[Row]] | Exception:
         """A failure undoes these statements, and leaves the earlier ones standing."""

@@ -12,6 +12,7 @@ from reach_cli.core.errors import CallFailed, NotFound, RateLimited, TooLarge, d
 from reach_cli.core.limits import Busy
 from reach_cli.core.rate import Rate
 from reach_cli.core.reply import AgentRequest, Reply, TextSink, Usage
+from reach_cli.core.tasks import in_step
 from reach_cli.core.turn import Turn
 from reach_cli.gateway.dispatch.attempts import Attempts
 from reach_cli.gateway.dispatch.endpoints import Endpoints
@@ -73,6 +74,7 @@ class Dispatcher:
             except TooLarge as error:
                 too_large = too_large or error
                 continue
+            await in_step()
             key = cache_key(registry, turn, member, request)
             if key and (reply := self._cache.get(key)):
                 _record_reply(turn, member, reply, None)

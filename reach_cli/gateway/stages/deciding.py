@@ -69,7 +69,7 @@ async def _conversation_so_far(run: Run) -> Conversation:
     return conversation
 
 
-async def refuse_unrouted(run: Run) -> None:
+def refuse_unrouted(run: Run) -> None:
     decision, fallback = run.turn.decision, run.registry.settings.routing.fallback
     if decision is None or decision.matched_agent:
         return
@@ -83,7 +83,7 @@ async def refuse_unrouted(run: Run) -> None:
     run.end(Status.REFUSED, "\n".join(lines))
 
 
-async def name_other_requests(run: Run) -> None:
+def name_other_requests(run: Run) -> None:
     """The other agents are offered rather than called: each would see the whole message."""
     turn, decision = run.turn, run.turn.decision
     others = [c for c in decision.also if c.agent not in turn.path] if decision else []

@@ -55,7 +55,7 @@ async def _fetched(run: Run, file: File) -> File:
         return replace(file, url=None)
 
 
-async def deliver(run: Run) -> None:
+def deliver(run: Run) -> None:
     turn, reply_to = run.turn, run.turn.message.reply_to
     if not reply_to or turn.merged_into:
         return

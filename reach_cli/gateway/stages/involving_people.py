@@ -21,7 +21,7 @@ _CHECKING = (
 )
 
 
-async def leave_to_person(run: Run) -> None:
+def leave_to_person(run: Run) -> None:
     """The bot says nothing in a session that a person has."""
     turn, case_id = run.turn, run.session.held_by
     if not turn.seq:

@@ -19,7 +19,7 @@ _SUMMARY_PROMPT = (
 )
 
 
-async def recall(run: Run) -> None:
+def recall(run: Run) -> None:
     settings, message = run.registry.settings.sessions, run.turn.message
     run.memory = memory = Memory.recalled(run.session, run.services.clock.now(), settings)
     if message.history and not memory.recent:
@@ -35,7 +35,7 @@ async def recall(run: Run) -> None:
     )
 
 
-async def remember(run: Run) -> None:
+def remember(run: Run) -> None:
     turn, memory, settings = run.turn, run.memory, run.registry.settings.sessions
     if not turn.seq:
         return

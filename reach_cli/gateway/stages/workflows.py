@@ -150,7 +150,7 @@ async def brief_step(run: Run) -> None:
     run.memory = Memory(facts=facts)
 
 
-async def keep_step_reply(run: Run) -> None:
+def keep_step_reply(run: Run) -> None:
     if run.turn.step and run.replies:
         facts = {name: value for _, reply in run.replies for name, value in reply.facts.items()}
         run.turn.record(STEP_REPLY, facts=facts, plan=run.replies[-1][1].plan)
@@ -158,7 +158,7 @@ async def keep_step_reply(run: Run) -> None:
             run.turn.record("review", status="flagged")
 
 
-async def wake_run(run: Run) -> None:
+def wake_run(run: Run) -> None:
     async def wake() -> None:
         run.services.jobs.submit(RUN_JOB, run.turn.run_id or "")
 

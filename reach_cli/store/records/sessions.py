@@ -128,7 +128,7 @@ def load_profile(message: Message, now: float) -> list[Statement]:
 
 def save_profile(message: Message, changes: Mapping[str, Any], until: float) -> list[Statement]:
     """An entry to a row, so that two sessions of one user do not undo each other's changes."""
-    if not message.user_id:
+    if not (changes and message.user_id):
         return []
     sql = (
         "INSERT INTO profiles VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (user_key, name)"
