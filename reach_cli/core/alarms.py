@@ -5,7 +5,8 @@ import math
 import time
 from collections.abc import Callable
 
-_TICK = 0.01
+# An alarm may be late by 8 ms, or by 0.4% of its wait.
+_SHORTEST_TICK, _MOST_TICKS = 2**-7, 512
 
 Ring = Callable[[], object]
 
@@ -14,19 +15,21 @@ class Alarms:
     """Those due within one tick share a timer: the event loop's own cost a twentieth of a turn."""
 
     def __init__(self) -> None:
-        self._due: dict[int, set[Ring]] = {}
+        self._due: dict[float, set[Ring]] = {}
 
     def after(self, seconds: float, ring: Ring) -> Callable[[Ring], None]:
         """Gives the function that calls `ring` off."""
-        tick = math.ceil((time.monotonic() + seconds) / _TICK)
-        rings = self._due.get(tick)
+        # A power of two, so that waits of about one length share their ticks.
+        tick = max(2.0 ** math.frexp(seconds)[1] / _MOST_TICKS, _SHORTEST_TICK)
+        now = time.monotonic()
+        due = math.ceil((now + seconds) / tick) * tick
+        rings = self._due.get(due)
         if rings is None:
-            rings = self._due[tick] = set()
-            wait = tick * _TICK - time.monotonic()
-            asyncio.get_running_loop().call_later(wait, self._ring, tick)
+            rings = self._due[due] = set()
+            asyncio.get_running_loop().call_later(due - now, self._ring, due)
         rings.add(ring)
         return rings.discard
 
-    def _ring(self, tick: int) -> None:
-        for ring in tuple(self._due.pop(tick)):
+    def _ring(self, due: float) -> None:
+        for ring in tuple(self._due.pop(due)):
             ring()

@@ -142,6 +142,13 @@ async def raw_answer(server, sent):
 HEAD = b"POST /v1/agent/chat HTTP/1.1\r\nhost: localhost\r\n"
 
 
+async def test_an_answer_with_no_body_is_sent_and_the_connection_goes_on(shop):
+    async with served(shop()) as server:
+        head, whole = await server.head("/healthz"), await server.get("/healthz")
+    assert (head.status_code, head.content) == (200, b"")
+    assert head.headers["content-length"] == str(len(whole.content))
+
+
 async def test_a_large_body_is_refused_before_it_is_sent(shop):
     async with served(shop()) as server:
         declared = await raw_answer(server, HEAD + b"content-length: 99999999\r\n\r\n")

@@ -1,6 +1,10 @@
 import asyncio
 import gzip
+import os
 import socket
+import ssl
+import subprocess
+import sys
 import time
 from contextlib import closing, suppress
 from email.utils import formatdate
@@ -11,6 +15,8 @@ from hypothesis import strategies as st
 
 from reach_cli.core.errors import CallFailed, CallTimedOut
 from reach_cli.core.sse import Event, EventParser
+from tests.support.loopback import listening
+from tests.support.mail_servers import write_certificate
 from tests.support.scripted_server import hang, hang_up, respond
 
 
@@ -183,6 +189,33 @@ async def test_the_url_gives_the_host_the_credentials_and_the_query(outbound, ra
     lines = heads[0].decode().split("\r\n")
     assert lines[0] == "POST /a%20b?x=1&y=%E5%8D%95%26 HTTP/1.1"
     assert {f"Host: {url[7:]}", "Authorization: Basic bWU6cHc=", "Content-Length: 0"} < set(lines)
+
+
+async def test_a_body_that_stalls_is_a_timeout_and_never_a_short_answer(outbound, raw_server):
+    url, _ = await raw_server(b"HTTP/1.0 200 OK\r\n\r\nthe first half", b"")
+    assert isinstance(await failure(outbound, url, timeout=0.2), CallTimedOut)
+
+
+async def test_a_certificate_is_trusted_only_once_it_is_named(outbound, tmp_path):
+    write_certificate(tmp_path)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    # The trusted certificates are read once, when a process starts.
+    program = """if True:
+        import asyncio, sys
+        from reach_cli.resilience.http import Http
+        async def main(http):
+            response = await http.request("GET", sys.argv[1], peer="x", timeout=9)
+            sys.stdout.buffer.write(response.body)
+            await http.close()
+        asyncio.run(main(Http()))"""
+    env = {**os.environ, "SSL_CERT_FILE": str(tmp_path / "cert.pem")}
+    async with listening(respond(200, b"hello"), tls=tls) as url:
+        error = await failure(outbound, url)
+        command = [sys.executable, "-c", program, url]
+        trusting = await asyncio.to_thread(subprocess.check_output, command, env=env)
+    assert "SSL_CERT_FILE" in error.help and not error.maybe_sent
+    assert trusting == b"hello"
 
 
 async def test_retry_after_is_seconds_or_a_date(outbound, scripted):

@@ -72,7 +72,7 @@ service imap-login {{
 """
 
 
-def _write_certificate(folder):
+def write_certificate(folder):
     key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
     now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
     here = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
@@ -112,7 +112,7 @@ def running_dovecot():
     with tempfile.TemporaryDirectory(prefix="dovecot-") as name:
         server = Dovecot(Path(name), free_port(), free_port())
         server.folder.chmod(0o777)
-        _write_certificate(server.folder)
+        write_certificate(server.folder)
         people = {"user": owner.pw_name, "group": grp.getgrgid(owner.pw_gid).gr_name}
         config = server.folder / "dovecot.conf"
         config.write_text(_DOVECOT.format(password=PASSWORD, **people, **vars(server)))

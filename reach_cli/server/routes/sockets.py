@@ -110,8 +110,9 @@ async def _redeemed(call: Call, ticket: str) -> Subscription:
     raise Unauthorized("the ticket is not valid any more", help="get another: POST /v1/ws/tickets")
 
 
-async def _ticket_key(call: Call) -> bytes:
-    return await signing_key(call.gateway.services.store, "socket tickets")
+async def _ticket_key(call: Call) -> jwt.Key:
+    secret = await signing_key(call.gateway.services.store, "socket tickets")
+    return jwt.Key.from_secret(secret, "HS256")
 
 
 ENDPOINTS = (issue_ticket, follow)
