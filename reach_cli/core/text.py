@@ -8,6 +8,7 @@ from functools import cache
 
 HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 _PUNCTUATION = re.compile(r"[\W_]+")
+_ASCII_PUNCTUATION = bytes(code for code in range(128) if _PUNCTUATION.match(chr(code)))
 
 
 @cache
@@ -29,6 +30,8 @@ def normalize(text: str) -> str:
 
 def bare(text: str) -> str:
     """The form in which two whole messages count as the same: no punctuation, no spaces."""
+    if text.isascii():  # Ten times as fast, and every example of a registry comes through here.
+        return text.encode().translate(None, _ASCII_PUNCTUATION).decode().lower() or normalize(text)
     folded = normalize(text)
     return _PUNCTUATION.sub("", folded) or folded
 
