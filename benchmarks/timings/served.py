@@ -4,6 +4,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from playwright.sync_api import sync_playwright
@@ -12,7 +13,9 @@ from websockets.sync.client import connect
 from benchmarks.timings.measure import Measure, Timed, calls, forget_peak, peak_mib
 from benchmarks.timings.stored import TURNS
 from benchmarks.timings.world import KEY, NOTICE, Shop, World, unique
+from reach_cli.channels.tencent import signature
 from reach_cli.client import Client
+from tests.support.projects import write_files
 
 AGENTS = "agents"
 PAGES = {
@@ -64,6 +67,7 @@ def messages(world: World) -> Iterator[Timed]:
     long = {"message": "parcel", "metadata": {"reply": reply}}
     yield timed("POST /v1/agent/chat, a long reply", "reply size", **long)
     yield timed("POST /v1/agent/chat, streamed", "reply size", stream=True, **long)
+    yield _tool_call(shop)
     yield timed("POST /v1/agent/chat, in the background", message="parcel", background=True)
     history = [{"role": "user", "content": "parcel"}] * sizes.session_turns
     yield timed("POST /v1/chat/completions", "session length", model="reach", messages=history)
@@ -81,6 +85,8 @@ def messages(world: World) -> Iterator[Timed]:
     approval = "/webhook/actions/approval"
     yield signed(approval, approval, "action.rejected", verdict)
 
+    yield _address_check(world)
+
     turn = shop.chat("parcel")["turn_id"]
     yield timed("GET /v1/turns/{turn_id}", TURNS, turn)
     yield timed("GET /v1/turns/{turn_id}/replies", TURNS, turn)
@@ -94,6 +100,36 @@ def messages(world: World) -> Iterator[Timed]:
             socket.recv(10)
 
     yield Timed("`WEBSOCKET /v1/ws`, to the first answer", TURNS, calls(shop.pid, listen))
+
+
+def _address_check(world: World) -> Timed:
+    """On a project of its own, since the usual one has no WeChat account."""
+    account = {"type": "wechat", "app_id": "wx", "token": KEY, "mode": "plain"}
+    settings = {
+        "server": {"api_keys": [{"key": KEY}]},
+        "routing": {"strategy": "rules_only"},
+        "channels": {"wechat": account | {"api_base": world.outside.url}},
+    }
+    files = {"reach.yaml": settings, "agents/a.yaml": {"name": "a", "capabilities": ["a.b"]}}
+    with world.serving(write_files(world.folder / "wechat", files)) as shop:
+        query = {"timestamp": str(int(time.time())), "nonce": "1"}
+        query |= {"signature": signature(KEY, *query.values()), "echostr": "hello"}
+        check = lambda: shop.api.get("/webhook/wechat", params=query).raise_for_status()  # noqa: E731
+        return Timed("`GET /webhook/{name}`", "", calls(shop.pid, check))
+
+
+def _tool_call(shop: Shop) -> Timed:
+    """As an agent makes it, in the middle of its turn."""
+    taken = []
+
+    def look_up(request: dict) -> None:
+        headers = {"authorization": f"Bearer {request['token']}"}
+        post = partial(shop.api.post, "/v1/tools/find", json={}, headers=headers)
+        taken.append(calls(shop.pid, lambda: post().raise_for_status()))
+
+    shop.outside.meanwhile.append(look_up)
+    shop.chat("parcel")
+    return Timed("`POST /v1/tools/{name}`", "", taken[0])
 
 
 def records(world: World) -> Iterator[Timed]:

@@ -19,7 +19,7 @@ from tests.support.projects import write_files
 from tests.support.servers import server_process
 from tests.support.support_desk import WEBHOOK_SECRET, Desk, Outside, soon
 
-KEY = "admin-key-for-timings"
+KEY = "admin-key-of-ops"
 NOTICE = {"agent": "orders", "channel": "chat"}
 _SEED_TURNS, _TURNS_A_SESSION = 200, 4
 

@@ -29,7 +29,7 @@ routing:
     - {keywords: [refund], capability: billing.pay}
 """
 KEYS = [
-    {"key": "admin-secret", "name": "ada", "role": "admin", "caller": "*"},
+    {"key": "admin-secret", "name": "ops", "role": "admin", "caller": "*"},
     {"key": "frozen-secret", "role": "admin", "read_only": True},
     {"key": "tenant-secret", "role": "admin", "tenant": "acme"},
     {"key": "reader-secret", "role": "reader"},

@@ -40,7 +40,7 @@ def test_signing_in_and_what_a_role_may_not_do(desk, page):
         press(page, "Sign in")
         expect(page.get_by_role("alert")).to_have_text("That key is not known.")
 
-    desk.open(page, "approvals", key=" reader-key-of-rui ")
+    desk.open(page, "approvals", key=" reader-key-of-audit ")
     expect(page.locator("main")).to_contain_text("needs a key with the role “approver”")
     expect(card_with(page, "ORD-for-a-reader").get_by_text("Approve")).to_be_disabled()
     page.reload()
@@ -121,7 +121,7 @@ def test_a_trace_shows_a_handoff(desk, page):
 def test_approving_by_keyboard_sends_exactly_what_was_shown(desk, page):
     number = 2**53 + 1
     action = desk.ask_for_refund(order=number, reason=f"{HOSTILE}\u202e")
-    desk.open(page, "approvals", key="approver-key-of-sam")
+    desk.open(page, "approvals", key="approver-key-of-finance")
     expect(card_with(page, action)).to_contain_text(f"order{number}")
     expect(card_with(page, action)).to_contain_text(f"{HOSTILE}⟨U+202E⟩")
     approve = card_with(page, action).get_by_role("button", name="Approve")
@@ -136,7 +136,7 @@ def test_approving_by_keyboard_sends_exactly_what_was_shown(desk, page):
     page.keyboard.press("Enter")
     soon(lambda: desk.get(f"actions/{action}")["status"] == "success")
     decided = desk.get(f"actions/{action}")
-    assert (decided["decided_by"], decided["note"]) == ("sam", "checked")
+    assert (decided["decided_by"], decided["note"]) == ("finance", "checked")
     assert [body["order"] for body in desk.outside.bodies("/refund")].count(number) == 1
 
 
@@ -160,7 +160,7 @@ def test_rejecting_settling_and_a_workflows_question(desk, page):
     page.get_by_role("link", name="Outcome unknown (1)").click()
     confirm(page, card_with(page, lost), "It happened")
     page.get_by_role("link", name="History").click()
-    expect(page.get_by_role("row", name=re.compile("Give tea"))).to_contain_text("ada")
+    expect(page.get_by_role("row", name=re.compile("Give tea"))).to_contain_text("ops")
     statuses = [desk.get(f"actions/{each}")["status"] for each in (unwanted, lost, taken)]
     assert statuses == ["rejected", "success", "rejected"]
     soon(lambda: desk.get(f"runs/{run['id']}")["status"] == "completed")

@@ -23,9 +23,9 @@ SETTINGS = """\
 # The shop's switchboard.
 server:
   api_keys:
-    - {key: admin-key-of-ada, name: ada, role: admin, caller: "*"}
-    - {key: approver-key-of-sam, name: sam, role: approver}
-    - {key: reader-key-of-rui, name: rui, role: reader}
+    - {key: admin-key-of-ops, name: ops, role: admin, caller: "*"}
+    - {key: approver-key-of-finance, name: finance, role: approver}
+    - {key: reader-key-of-audit, name: audit, role: reader}
     - {key: user-key-of-the-app, name: app}
 registry: {base_url: "URL"}
 actions: {enabled: true}
@@ -95,6 +95,8 @@ class Outside:
     statuses: dict = field(default_factory=dict)
     page: str = ""
     """What a GET is answered with."""
+    meanwhile: list = field(default_factory=list)
+    """The next agent to be called runs one of these on its request before it answers."""
 
     def bodies(self, path):
         return [body for at, body in self.heard if at == path]
@@ -111,6 +113,8 @@ def outside_world():
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
             outside.heard.append((self.path, body))
+            if outside.meanwhile and "token" in body:
+                outside.meanwhile.pop()(body)
             reply = body.get("metadata", {}).get("reply", {"reply_text": body.get("message", "")})
             self.answer(outside.statuses.get(self.path, 200), "application/json", json.dumps(reply))
 
@@ -163,7 +167,7 @@ class Desk:
         reply = {"reply_text": "On it.", "actions": [{"tool": "refund", "arguments": arguments}]}
         return self.chat("parcel", reply)["action_ids"][0]
 
-    def open(self, page, address, key="admin-key-of-ada"):
+    def open(self, page, address, key="admin-key-of-ops"):
         page.goto(f"{self.url}/console#/{address}")
         if key:
             page.locator("[name=key]").fill(key)
@@ -173,7 +177,7 @@ class Desk:
 
 @contextmanager
 def support_desk(root, files=shop_files):
-    headers = {"authorization": "Bearer admin-key-of-ada"}
+    headers = {"authorization": "Bearer admin-key-of-ops"}
     with (
         outside_world() as outside,
         server_process(write_files(root, files(outside.url))) as server,
