@@ -13,6 +13,7 @@ from scipy.special import erf, softmax
 from tokenizers import Tokenizer
 
 from reach_cli.routing.encoders.models import ModelUnavailable, open_local
+from reach_cli.routing.encoders.tokens import _COMMON_TEXT, Tokens
 from reach_cli.routing.progress import silent
 
 WORDS = ["[UNK]", "[CLS]", "[SEP]", ".", "where", "is", "my", "parcel", "invoice", "password"]
@@ -156,3 +157,8 @@ def test_the_common_vocabulary_splits_text_as_the_whole_one_does(encoder):
     whole = Tokenizer.from_file(tokens._compiled / "tokenizer.json").compile()
     for text in ("where's order #a-12?", "我的“订单”,到哪了。😀 龘", "café привет", ""):
         assert tokens.ids(text) == whole.encode(text).ids
+    prices = Tokens(tokens._compiled)
+    signs = [chr(code) for code in range(0xA0, 0x3020) if _COMMON_TEXT.fullmatch(chr(code))]
+    for text in ("¥99 ×2 ❤ 约翰·史密斯 £5 → €6", *(f"a{sign}1 {sign} 单{sign}" for sign in signs)):
+        assert prices.ids(text) == whole.encode(text).ids
+    assert "_whole" not in vars(prices)

@@ -15,7 +15,7 @@ from reach_cli.routing.encoders.tokens import TOKENIZER, write_tokenizers
 from reach_cli.routing.progress import Progress
 
 # Raise this with any change to the vectors that a compiled model gives.
-_FORMAT = 3
+_FORMAT = 4
 _SIZES = "sizes.txt"
 REQUIRED_FILES = ("config.json", TOKENIZER, "model.safetensors")
 WAYS_OUT = (

@@ -15,9 +15,11 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 TOKENIZER = "tokenizer.json"
 _COMMON_TOKENIZER, _COMMON_IDS = "common.json", "common.npy"
-_COMMON_TEXT = re.compile("[ -@\\[-~\u2010-\u2027\u3001-\u3011\u4e00-\u9fff\U0001f300-\U0001faff]*")
+_LATIN = " -@\\[-~¡-§©«®°±·»¿×÷"
+_SIGNS = "\u2010-\u2027\u20a9-\u20bf\u2190-\u21ff\u2500-\u27bf\u2b00-\u2b55\u3001-\u301f"
+_COMMON_TEXT = re.compile(f"[{_LATIN}{_SIGNS}\u4e00-\u9fff\U0001f300-\U0001faff]*")
 # Wider, since the tokenizer may rewrite a character before it looks it up.
-_COMMON_PIECE = re.compile("[ -@\\[-~\u2000-\U0010ffff]*")
+_COMMON_PIECE = re.compile(f"[{_LATIN}\u2000-\U0010ffff]*")
 # The tokenizer's own settings name the special tokens by id, so those must keep theirs.
 _SPECIAL_IDS = 4
 
