@@ -5,30 +5,7 @@ import asyncio
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from reach_cli.core import bounds
-
-
-class _Corked:
-    """Sends an answer's head with its body. uvicorn would make a system call and packet of each."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self.is_closing = transport.is_closing
-        self._head = b""
-
-    def write(self, data: bytes) -> None:
-        if not self._head and data.startswith(b"HTTP/") and b"content-length" in data:
-            self._head = data
-        else:
-            self._transport.write(self._head + data)
-            self._head = b""
-
-    def flush(self) -> None:
-        if self._head:
-            self.write(b"")
-
-    def close(self) -> None:
-        self.flush()
-        self._transport.close()
+from reach_cli.server.corked import Corked
 
 
 class BoundedProtocol(HttpToolsProtocol):
@@ -38,7 +15,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._corked = _Corked(transport)
+        self._corked = Corked(transport)
         self._start_deadline()
 
     def connection_lost(self, exc: Exception | None) -> None:
