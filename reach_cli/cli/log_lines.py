@@ -54,7 +54,7 @@ class _Lines(logging.Formatter):
 class _Batched(logging.StreamHandler):  # type: ignore[type-arg]
     """Under load, the lines of one pass of the event loop share a write."""
 
-    _lines: list[str] | None = None
+    _records: list[logging.LogRecord] | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
@@ -63,16 +63,16 @@ class _Batched(logging.StreamHandler):  # type: ignore[type-arg]
             return super().emit(record)
         if record.name != logger.name or record.levelno > logging.INFO:
             return super().emit(record)
-        if self._lines is None:
-            self._lines = []
+        if self._records is None:
+            self._records = []
             loop.call_soon(self.flush)
-        self._lines.append(self.format(record) + "\n")
+        self._records.append(record)
         return None
 
     def flush(self) -> None:
-        lines, self._lines = self._lines, None
+        records, self._records = self._records, None
         with suppress(OSError):
-            self.stream.write("".join(lines or ()))
+            self.stream.write("".join([self.format(record) + "\n" for record in records or ()]))
             self.stream.flush()
 
 

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from reach_cli.core.errors import Conflict, Invalid, ReachError, StoreUnavailable
 from reach_cli.core.message import Message, scope_key
+from reach_cli.core.tasks import in_step
 from reach_cli.core.turn import Failure, Status, Turn
 from reach_cli.gateway import background
 from reach_cli.gateway.gateway import Duplicate
@@ -55,6 +56,7 @@ async def _answer_once(call: Call, run: Run, asked: Message, key: str) -> Turn:
 
 
 async def whole_turn(call: Call, message: Message, *, may_detach: bool = True) -> Turn:
+    await in_step()
     run, tasks = open_run(call, message), call.gateway.services.tasks
     task = tasks.start(_answer(call, run, message))
     if not may_detach:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from reach_cli.config.registry import Registry
 from reach_cli.core.decision import Candidate, Conversation, Decision
+from reach_cli.core.tasks import in_step
 from reach_cli.core.text import is_chinese
 from reach_cli.core.turn import Status
 from reach_cli.gateway.run import Run
@@ -31,6 +32,7 @@ _ALSO_PICK = (
 async def route(run: Run) -> None:
     if run.turn.message.history and not run.recalled.updated_at:
         run.recalled.conversation = await _conversation_so_far(run)
+    await in_step()
     await decide(run)
 
 
