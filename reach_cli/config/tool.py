@@ -243,7 +243,8 @@ class Tool(Operation):
         return self.behavior == "write"
 
     def first_wait(self, *, writing: bool) -> float:
-        return self.retry_wait if self.retry_wait is not None else 1 if writing else 0.2
+        usual = 1 if writing else 0.2
+        return usual if self.retry_wait is None else self.retry_wait
 
     @property
     def operations(self) -> tuple[Operation, ...]:

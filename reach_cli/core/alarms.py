@@ -12,7 +12,7 @@ Ring = Callable[[], object]
 
 
 class Alarms:
-    """Those due within one tick share a timer: the event loop's own cost a twentieth of a turn."""
+    """Those due within one tick share a timer: the event loop's are dear to set and cancel."""
 
     def __init__(self) -> None:
         self._due: dict[float, set[Ring]] = {}

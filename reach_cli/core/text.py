@@ -30,7 +30,7 @@ def normalize(text: str) -> str:
 
 def bare(text: str) -> str:
     """The form in which two whole messages count as the same: no punctuation, no spaces."""
-    if text.isascii():  # Ten times as fast, and every example of a registry comes through here.
+    if text.isascii():  # Much faster, and every example of a registry comes through here.
         return text.encode().translate(None, _ASCII_PUNCTUATION).decode().lower() or normalize(text)
     folded = normalize(text)
     return _PUNCTUATION.sub("", folded) or folded
